@@ -1,0 +1,1 @@
+//! The AArch64 and RV64GC back end of sysyc.

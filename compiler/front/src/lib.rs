@@ -1,0 +1,1 @@
+//! The SysY front end of sysyc.

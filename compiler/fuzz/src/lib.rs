@@ -1,0 +1,1 @@
+//! The program generator and differential tester of sysyc.

@@ -1,0 +1,1 @@
+//! The target description language of sysyc.
