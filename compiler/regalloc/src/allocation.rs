@@ -1,0 +1,74 @@
+//! The allocator's output: a register for each operand, and the instructions to insert.
+
+use crate::{Class, Reg, Strategy};
+use std::ops::Range;
+
+/// A spill slot: an index into [`Allocation::slots`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Slot(pub u32);
+
+/// An instruction that the client inserts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edit {
+    Move { class: Class, to: Reg, from: Reg },
+    Store { class: Class, to: Slot, from: Reg },
+    Load { class: Class, to: Reg, from: Slot },
+    /// Repeats the [`Kind::Remat`](crate::Kind::Remat) instruction `inst`, with `to` as its result.
+    Remat { to: Reg, inst: usize },
+}
+
+/// Static counts for one function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Statistics {
+    /// The strategy that ran: linear scan where the function was too large for the one asked for.
+    pub strategy: Strategy,
+    /// Whether every live range that wanted a register got one.
+    pub perfect: bool,
+    pub spills: usize,
+    pub reloads: usize,
+    pub remats: usize,
+    /// How often a value borrowed a register that is not its home.
+    pub rents: usize,
+    pub moves: usize,
+    /// The preserved registers that the function writes.
+    pub saved: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Rewritten {
+    pub regs: Range<usize>,
+    pub edits: Range<usize>,
+    pub dropped: bool,
+}
+
+/// To apply it, emit for each instruction its [edits](Allocation::edits_before), and then, unless
+/// it [is dropped](Allocation::is_dropped), the instruction with its [registers](Allocation::regs).
+#[derive(Clone, Debug, Default)]
+pub struct Allocation {
+    pub(crate) insts: Vec<Rewritten>,
+    pub(crate) regs: Vec<Reg>,
+    pub(crate) edits: Vec<Edit>,
+    /// The class of each spill slot, which gives its size.
+    pub slots: Vec<Class>,
+    /// Every register that an edit, a result or a call writes, wholly.
+    pub written: crate::RegSet,
+    pub statistics: Statistics,
+    /// The coloured interference graph for Graphviz, if [`Options::graph`](crate::Options) asks.
+    pub graph: Option<crate::Drawing>,
+}
+
+impl Allocation {
+    pub fn edits_before(&self, inst: usize) -> &[Edit] {
+        &self.edits[self.insts[inst].edits.clone()]
+    }
+
+    /// True of every copy, and of a rematerializable definition that is not needed where it stands.
+    pub fn is_dropped(&self, inst: usize) -> bool {
+        self.insts[inst].dropped
+    }
+
+    /// The register of each operand, in order. It means nothing for a dropped instruction.
+    pub fn regs(&self, inst: usize) -> &[Reg] {
+        &self.regs[self.insts[inst].regs.clone()]
+    }
+}
