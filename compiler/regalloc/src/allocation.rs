@@ -1,6 +1,6 @@
 //! The allocator's output: a register for each operand, and the instructions to insert.
 
-use crate::{Class, Reg, Strategy};
+use crate::{Class, Drawing, Reg, RegSet, Strategy};
 use std::ops::Range;
 
 /// A spill slot: an index into [`Allocation::slots`].
@@ -10,11 +10,26 @@ pub struct Slot(pub u32);
 /// An instruction that the client inserts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Edit {
-    Move { class: Class, to: Reg, from: Reg },
-    Store { class: Class, to: Slot, from: Reg },
-    Load { class: Class, to: Reg, from: Slot },
+    Move {
+        class: Class,
+        to: Reg,
+        from: Reg,
+    },
+    Store {
+        class: Class,
+        to: Slot,
+        from: Reg,
+    },
+    Load {
+        class: Class,
+        to: Reg,
+        from: Slot,
+    },
     /// Repeats the [`Kind::Remat`](crate::Kind::Remat) instruction `inst`, with `to` as its result.
-    Remat { to: Reg, inst: usize },
+    Remat {
+        to: Reg,
+        inst: usize,
+    },
 }
 
 /// Static counts for one function.
@@ -50,11 +65,11 @@ pub struct Allocation {
     pub(crate) edits: Vec<Edit>,
     /// The class of each spill slot, which gives its size.
     pub slots: Vec<Class>,
-    /// Every register that an edit, a result or a call writes, wholly.
-    pub written: crate::RegSet,
+    /// Every register that an edit or a result writes, or that a call overwrites wholly.
+    pub written: RegSet,
     pub statistics: Statistics,
     /// The coloured interference graph for Graphviz, if [`Options::graph`](crate::Options) asks.
-    pub graph: Option<crate::Drawing>,
+    pub graph: Option<Drawing>,
 }
 
 impl Allocation {

@@ -73,7 +73,9 @@ pub enum Kind {
     /// The only definition of its only operand, which may be repeated anywhere instead of a
     /// reload: a constant, an address, or the load of a parameter that arrives on the stack.
     /// `cost` is 1 for what is as cheap as a move, and 2 for a load or two instructions.
-    Remat { cost: u8 },
+    Remat {
+        cost: u8,
+    },
 }
 
 #[derive(Clone, Debug)]

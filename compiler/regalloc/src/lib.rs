@@ -1,27 +1,65 @@
 //! Register allocation for any machine with an integer bank and a float and vector bank.
 //!
 //! Describe a function as [`Code`] and the machine as [`Registers`], call [`allocate`], and apply
-//! the [`Allocation`]. [`check`] proves an allocation right.
+//! the [`Allocation`]. [`check`] proves an allocation right. docs/register-allocation.md explains
+//! the steps on an example.
 
 mod allocation;
+mod assign;
+mod check;
 mod code;
+mod drawing;
+mod flow;
+mod homes;
+mod improve;
+mod live;
 mod options;
+mod program;
 mod registers;
+mod rent;
+mod rewrite;
 
 pub use allocation::{Allocation, Edit, Slot, Statistics};
+pub use check::check;
 pub use code::{Code, Kind, Operand, Role, VReg};
+pub use drawing::Drawing;
+pub use flow::{Flow, Loop};
 pub use options::{Options, Step, Strategy};
 pub use registers::{Class, Clobbers, Reg, RegSet, Registers};
 
-/// An interference graph with the register of each node.
-#[derive(Clone, Debug)]
-pub struct Drawing;
+use homes::Homes;
+use live::{Frameless, Ranges, Variables};
+use program::Program;
 
-pub fn allocate(_code: &Code, _registers: &Registers, _options: &Options) -> Allocation {
-    unimplemented!("register allocation")
-}
+pub fn allocate(code: &Code, registers: &Registers, options: &Options) -> Allocation {
+    let program = Program::new(code);
+    let variables = Variables::new(&program);
+    let frameless = Frameless::new(&program, registers);
+    let weigh = |ranges: &mut Ranges| ranges.weigh(&program, &variables, registers, &frameless);
 
-/// Proves that every use reads the value that it names, or says which one does not.
-pub fn check(_code: &Code, _allocation: &Allocation) -> Result<(), String> {
-    unimplemented!("the allocation checker")
+    let mut ranges = Ranges::new(&variables);
+    if options.runs(Step::Split) {
+        live::split_ranges(&program, &variables, registers, &frameless, &mut ranges);
+    }
+    weigh(&mut ranges);
+    if options.strategy == Strategy::Greedy {
+        assign::split_losers(&program, registers, &mut ranges, weigh);
+    }
+
+    let mut homes = Homes::new(&ranges, registers, frameless.save_cost);
+    let strategy = assign::assign(&mut homes, options);
+    let perfect = homes.homeless().next().is_none();
+    if options.runs(Step::CallContext) {
+        improve::release_saved_registers(&mut homes);
+    }
+    if options.runs(Step::Merge) {
+        improve::merge_moves(&mut homes);
+    }
+    improve::spread_temporaries(&program, &mut homes);
+
+    let plan = rent::spill(&program, &variables, &homes, options.runs(Step::Leases));
+    let mut allocation = rewrite::rewrite(&program, &variables, registers, plan);
+    allocation.statistics = Statistics { strategy, perfect, ..allocation.statistics };
+    allocation.graph = options.graph.then(|| Drawing::new(&variables, &homes));
+    allocation
 }

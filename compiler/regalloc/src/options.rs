@@ -46,3 +46,9 @@ pub struct Options {
     pub graph: bool,
     pub without: Option<Step>,
 }
+
+impl Options {
+    pub(crate) fn runs(&self, step: Step) -> bool {
+        self.without != Some(step)
+    }
+}

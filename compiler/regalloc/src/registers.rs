@@ -109,6 +109,13 @@ pub struct Clobbers {
     pub partly: RegSet,
 }
 
+impl BitOrAssign for Clobbers {
+    fn bitor_assign(&mut self, other: Clobbers) {
+        self.whole |= other.whole;
+        self.partly |= other.partly;
+    }
+}
+
 impl Clobbers {
     /// The registers in which a value of `class` does not survive.
     pub fn of(self, class: Class) -> RegSet {
@@ -144,8 +151,7 @@ impl Registers {
     pub fn cut_to(mut self, count: usize) -> Registers {
         let count = count.max(Self::FEWEST);
         for bank in [&mut self.int, &mut self.float] {
-            let (kept, scratch): (Vec<Reg>, Vec<Reg>) =
-                bank.iter().partition(|&&reg| self.preserved.contains(reg));
+            let (kept, scratch): (Vec<Reg>, Vec<Reg>) = bank.iter().partition(|&&reg| self.preserved.contains(reg));
             let scratch_count = count - kept.len().min(count / 3);
             let chosen = scratch.into_iter().take(scratch_count).chain(kept);
             *bank = chosen.take(count).collect();

@@ -1,0 +1,9 @@
+//! Steps that improve the homes, whichever strategy chose them.
+
+mod call_context;
+mod merge;
+mod spread;
+
+pub use call_context::release_saved_registers;
+pub use merge::merge_moves;
+pub use spread::spread_temporaries;
