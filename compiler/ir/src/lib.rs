@@ -1,1 +1,34 @@
 //! The SSA intermediate representation of sysyc.
+//!
+//! A [`Module`] holds globals and [`Function`]s. A function keeps all of its [`Value`]s in one arena, and is edited
+//! only through its methods, which keep use lists, edges and phis in step. `docs/ir.md` describes the text form.
+
+pub mod activity;
+mod builder;
+mod dominators;
+mod entity;
+pub mod eval;
+pub mod float;
+mod frequency;
+mod function;
+pub mod interp;
+mod loops;
+mod machine;
+mod module;
+mod op;
+mod provenance;
+mod text;
+mod verify;
+
+pub use builder::Builder;
+pub use dominators::Dominators;
+pub use entity::{Block, Entity, FuncId, GlobalId, LoopId, SlotId, StringId, SwitchId, Table, Value};
+pub use frequency::Frequencies;
+pub use function::{Args, BlockHints, Function, Use};
+pub use loops::Loops;
+pub use machine::Machine;
+pub use module::{Global, Module};
+pub use op::{Callee, Cond, FCond, LANES, Lib, Op, Reduction, Type};
+pub use provenance::Provenance;
+pub use text::{ParseError, parse};
+pub use verify::{VerifyError, verify};

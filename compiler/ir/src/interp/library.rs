@@ -1,0 +1,118 @@
+//! The SysY library and the few libc functions that compiled code calls, for the interpreter.
+
+use std::io::{BufRead, Write};
+use std::time::Instant;
+
+use super::memory::Memory;
+use super::printf::{self, Argument};
+use super::{Timer, TrapKind};
+use crate::eval::{Lanes, bits_of, float_of};
+use crate::{Lib, Type, float};
+
+pub struct Library<'a> {
+    input: &'a mut dyn BufRead,
+    output: &'a mut dyn Write,
+    started: (i32, Instant),
+    pub timers: Vec<Timer>,
+    pub forked_result: i64,
+}
+
+impl<'a> Library<'a> {
+    pub fn new(input: &'a mut dyn BufRead, output: &'a mut dyn Write) -> Self {
+        Library { input, output, started: (0, Instant::now()), timers: Vec::new(), forked_result: 0 }
+    }
+
+    /// Bulk operations use up fuel by their size.
+    pub fn extra_steps(lib: Lib, args: &[Lanes]) -> u64 {
+        if matches!(lib, Lib::Memset | Lib::Memcpy) { u64::from(args[2][0] as u32) / 64 } else { 0 }
+    }
+
+    pub fn call(&mut self, lib: Lib, args: &[Lanes], types: &[Type], memory: &mut Memory) -> Result<i64, TrapKind> {
+        let arg = |at: usize| args[at][0];
+        match lib {
+            Lib::GetInt => return Ok(self.read_number(Type::I32)),
+            Lib::GetFloat => return Ok(self.read_number(Type::F32)),
+            Lib::GetCh => return Ok(self.next_if(|_| true).map_or(-1, i64::from)),
+            Lib::GetArray => return self.read_array(Type::I32, arg(0), memory),
+            Lib::GetFArray => return self.read_array(Type::F32, arg(0), memory),
+            Lib::Join => return Ok(self.forked_result),
+            Lib::Malloc => return Ok(memory.allocate(u64::from(arg(0) as u32).div_ceil(4))),
+            Lib::PutInt => self.write(arg(0).to_string().as_bytes())?,
+            Lib::PutCh => self.write(&[arg(0) as u8])?,
+            Lib::PutFloat => self.write(&hex_float(arg(0)))?,
+            Lib::PutArray | Lib::PutFArray => {
+                self.write(format!("{}:", arg(0)).as_bytes())?;
+                let words = if arg(0) > 0 { memory.read(arg(1), arg(0) as usize)? } else { &[] };
+                for &word in words {
+                    let is_int = lib == Lib::PutArray;
+                    self.write(b" ")?;
+                    self.write(&if is_int { (word as i32).to_string().into_bytes() } else { hex_float(word.into()) })?;
+                }
+                self.write(b"\n")?;
+            }
+            Lib::PutF => {
+                let argument = |at: usize| match types[at] {
+                    Type::F32 => Argument::Float(float_of(arg(at)).into()),
+                    _ => Argument::Int(arg(at) as i32),
+                };
+                self.write(&printf::format(memory.string(arg(0))?, (1..args.len()).map(argument)))?;
+            }
+            Lib::StartTime => self.started = (arg(0) as i32, Instant::now()),
+            Lib::StopTime => {
+                let (start_line, since) = self.started;
+                self.timers.push(Timer { start_line, stop_line: arg(0) as i32, elapsed: since.elapsed() });
+            }
+            Lib::Memset | Lib::Memcpy if arg(2) == 0 => {}
+            Lib::Memset => memory.write(arg(0), arg(2) as usize / 4)?.fill(u32::from(arg(1) as u8) * 0x0101_0101),
+            Lib::Memcpy => {
+                let words = memory.read(arg(1), arg(2) as usize / 4)?.to_vec();
+                memory.write(arg(0), words.len())?.copy_from_slice(&words);
+            }
+            Lib::Free => memory.release(arg(0)),
+            Lib::Undefine => memory.undefine(arg(0)),
+        }
+        Ok(0)
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<(), TrapKind> {
+        self.output.write_all(bytes).map_err(|error| TrapKind::Io(error.kind()))
+    }
+
+    fn next_if(&mut self, wanted: impl Fn(u8) -> bool) -> Option<u8> {
+        let byte = self.input.fill_buf().ok()?.first().copied().filter(|&byte| wanted(byte))?;
+        self.input.consume(1);
+        Some(byte)
+    }
+
+    /// As `scanf` does, but 0 where there is no number.
+    fn read_number(&mut self, ty: Type) -> i64 {
+        while self.next_if(|byte| byte.is_ascii_whitespace() || byte == 0x0b).is_some() {}
+        let mut text = String::new();
+        loop {
+            let takes_sign = text.is_empty() || text.ends_with(if text.contains('x') { 'p' } else { 'e' });
+            let continues = |byte: u8| match byte {
+                b'+' | b'-' => takes_sign,
+                _ if ty == Type::I32 => byte.is_ascii_digit(),
+                _ => byte.is_ascii_hexdigit() || b".xXpPiInN".contains(&byte),
+            };
+            let Some(byte) = self.next_if(continues) else { break };
+            text.push(char::from(byte.to_ascii_lowercase()));
+        }
+        match ty {
+            Type::I32 => ty.normalize(text.parse().unwrap_or(0)),
+            _ => bits_of(float::parse(&text).unwrap_or(0.0)),
+        }
+    }
+
+    fn read_array(&mut self, ty: Type, pointer: i64, memory: &mut Memory) -> Result<i64, TrapKind> {
+        let count = self.read_number(Type::I32);
+        if count > 0 {
+            memory.write(pointer, count as usize)?.fill_with(|| self.read_number(ty) as u32);
+        }
+        Ok(count)
+    }
+}
+
+fn hex_float(bits: i64) -> Vec<u8> {
+    printf::format(b"%a", [Argument::Float(float_of(bits).into())].into_iter())
+}

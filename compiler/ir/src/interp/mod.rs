@@ -1,0 +1,265 @@
+//! Runs IR. This is the reference for what every pass must preserve, the way to run a program where there is no
+//! toolchain, and the optimizer's evaluator at compile time. It keeps its own stack, so deep recursion is safe.
+
+mod decode;
+mod library;
+mod memory;
+mod printf;
+
+use std::fmt;
+use std::io::{BufRead, Write};
+use std::rc::Rc;
+
+use crate::eval::{self, Lanes};
+use crate::{Callee, FuncId, GlobalId, LANES, Module, Op, Type};
+use decode::{Code, Step};
+use library::Library;
+use memory::Memory;
+
+/// Bounds the registers of all frames together, to 2 GiB.
+const MAX_REGISTERS: usize = 1 << 26;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Also stop at a division by zero and at a read of memory that holds no value. Meant for unoptimized IR:
+    /// passes may divide or load ahead of a test, and then ignore the result.
+    pub check: bool,
+    /// Stop after this many instructions.
+    pub fuel: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TrapKind {
+    /// The index and the length count words from the object's start.
+    OutOfBounds {
+        index: i64,
+        length: u64,
+    },
+    InvalidPointer,
+    Uninitialized,
+    DivisionByZero,
+    StackOverflow,
+    OutOfFuel,
+    NoSuchCase,
+    NoMain,
+    Io(std::io::ErrorKind),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Trap {
+    pub kind: TrapKind,
+    pub function: String,
+    /// The source line, or 0.
+    pub line: u32,
+}
+
+impl fmt::Display for Trap {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self.kind {
+            TrapKind::OutOfBounds { index, length } => {
+                write!(out, "out-of-bounds access to element {index} of an array of {length}")
+            }
+            TrapKind::InvalidPointer => write!(out, "out-of-bounds access, far from any array"),
+            TrapKind::Uninitialized => write!(out, "read of an uninitialized value"),
+            TrapKind::DivisionByZero => write!(out, "division by zero"),
+            TrapKind::StackOverflow => write!(out, "stack overflow"),
+            TrapKind::OutOfFuel => write!(out, "the program did not end within the limit of steps"),
+            TrapKind::NoSuchCase => write!(out, "a switch has no such case"),
+            TrapKind::NoMain => write!(out, "there is no function `main`"),
+            TrapKind::Io(kind) => write!(out, "input or output failed: {kind}"),
+        }
+    }
+}
+
+impl std::error::Error for Trap {}
+
+/// The time between one `starttime()` and its `stoptime()`.
+#[derive(Clone, Copy, Debug)]
+pub struct Timer {
+    pub start_line: i32,
+    pub stop_line: i32,
+    pub elapsed: std::time::Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// What `main` returned.
+    pub exit_code: i32,
+    pub steps: u64,
+    pub timers: Vec<Timer>,
+}
+
+/// Runs `main`. Output is not flushed.
+pub fn run(
+    module: &Module,
+    input: &mut dyn BufRead,
+    output: &mut dyn Write,
+    options: Options,
+) -> Result<Outcome, Trap> {
+    let main = module.main().ok_or(Trap { kind: TrapKind::NoMain, function: "main".into(), line: 0 })?;
+    let mut interpreter = Interpreter::new(module, input, output, options);
+    let exit_code = interpreter.call(main, &[])? as i32;
+    Ok(Outcome { exit_code, steps: interpreter.steps, timers: interpreter.library.timers })
+}
+
+struct Frame {
+    code: Rc<Code>,
+    function: FuncId,
+    /// The step that runs next.
+    next: usize,
+    /// Where its registers start.
+    base: usize,
+}
+
+pub struct Interpreter<'a> {
+    module: &'a Module,
+    options: Options,
+    steps: u64,
+    codes: Vec<Option<Rc<Code>>>,
+    registers: Vec<Lanes>,
+    memory: Memory<'a>,
+    library: Library<'a>,
+}
+
+impl<'a> Interpreter<'a> {
+    pub fn new(module: &'a Module, input: &'a mut dyn BufRead, output: &'a mut dyn Write, options: Options) -> Self {
+        Interpreter {
+            module,
+            options,
+            steps: 0,
+            codes: vec![None; module.functions.len()],
+            registers: Vec::new(),
+            memory: Memory::new(module, options.check),
+            library: Library::new(input, output),
+        }
+    }
+
+    /// Instructions run so far.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// The address to pass for a global.
+    pub fn address_of(&self, global: GlobalId) -> i64 {
+        Memory::global_address(global)
+    }
+
+    /// The words of a global, if the program has touched it.
+    pub fn contents_of(&self, global: GlobalId) -> Option<&[u32]> {
+        self.memory.global_contents(global)
+    }
+
+    /// Runs a function on scalar arguments, given as normalized bits. A void function gives 0.
+    pub fn call(&mut self, function: FuncId, args: &[i64]) -> Result<i64, Trap> {
+        let args: Vec<Lanes> = args.iter().map(|&arg| [arg; LANES]).collect();
+        let mut frame = self.enter(function, &args);
+        self.execute(&mut frame).map_err(|kind| Trap {
+            kind,
+            function: self.module[frame.function].name.clone(),
+            line: frame.code.steps[frame.next.saturating_sub(1)].line,
+        })
+    }
+
+    fn enter(&mut self, function: FuncId, args: &[Lanes]) -> Frame {
+        let module = self.module;
+        let code = self.codes[function.index()].get_or_insert_with(|| Rc::new(Code::new(module, function))).clone();
+        let base = self.registers.len();
+        self.registers.extend_from_slice(&code.registers);
+        self.registers[base..base + args.len()].copy_from_slice(args);
+        for &(register, words) in &code.slots {
+            self.registers[base + register][0] = self.memory.allocate(words.into());
+        }
+        Frame { code, function, next: 0, base }
+    }
+
+    fn leave(&mut self, frame: &Frame) {
+        for &(register, _) in &frame.code.slots {
+            self.memory.release(self.registers[frame.base + register][0]);
+        }
+        self.registers.truncate(frame.base);
+    }
+
+    /// Runs until `frame` returns. After a trap, `frame` is the one that trapped.
+    fn execute(&mut self, frame: &mut Frame) -> Result<i64, TrapKind> {
+        let mut callers: Vec<Frame> = Vec::new();
+        let mut args: Vec<Lanes> = Vec::new();
+        loop {
+            let step = self.run_until_call(frame, &mut args)?;
+            args.clear();
+            args.extend(frame.code.operands(&step).iter().map(|&register| self.registers[frame.base + register]));
+            match step.op {
+                Op::Call(Callee::Lib(lib)) => {
+                    self.steps += Library::extra_steps(lib, &args);
+                    let result = self.library.call(lib, &args, &step.operand_types(&frame.code), &mut self.memory)?;
+                    self.registers[frame.base + step.result][0] = result;
+                }
+                Op::Call(Callee::Func(callee) | Callee::Fork(callee)) => {
+                    if self.registers.len() > MAX_REGISTERS || self.memory.is_exhausted() {
+                        return Err(TrapKind::StackOverflow);
+                    }
+                    let entered = self.enter(callee, &args);
+                    callers.push(std::mem::replace(frame, entered));
+                }
+                _ => {
+                    let result = args.first().copied().unwrap_or_default();
+                    self.leave(frame);
+                    let Some(caller) = callers.pop() else { return Ok(result[0]) };
+                    *frame = caller;
+                    let call = &frame.code.steps[frame.next - 1];
+                    self.registers[frame.base + call.result] = result;
+                    if matches!(call.op, Op::Call(Callee::Fork(_))) {
+                        self.library.forked_result = result[0];
+                    }
+                }
+            }
+        }
+    }
+
+    /// Runs within one frame, up to its next call or return.
+    fn run_until_call(&mut self, frame: &mut Frame, scratch: &mut Vec<Lanes>) -> Result<Step, TrapKind> {
+        let code = &*frame.code;
+        let registers = &mut self.registers[frame.base..];
+        loop {
+            let step = &code.steps[frame.next];
+            frame.next += 1;
+            self.steps += 1;
+            let scalars = step.first_operands.map(|register| registers[register][0]);
+            match step.op {
+                Op::Load => registers[step.result] = self.memory.load(scalars[0], step.ty)?,
+                Op::Store => self.memory.store(scalars[1], step.ty, registers[step.first_operands[0]])?,
+                Op::Jump | Op::Branch | Op::Switch(_) | Op::Call(_) | Op::Return
+                    if self.options.fuel.is_some_and(|fuel| self.steps > fuel) =>
+                {
+                    return Err(TrapKind::OutOfFuel);
+                }
+                Op::Call(_) | Op::Return => return Ok(*step),
+                Op::Jump | Op::Branch | Op::Switch(_) => {
+                    let edge = code.edge(step, scalars[0]).ok_or(TrapKind::NoSuchCase)?;
+                    scratch.clear();
+                    scratch.extend(edge.copies.iter().map(|&(_, from)| registers[from]));
+                    for (&(to, _), &value) in edge.copies.iter().zip(scratch.iter()) {
+                        registers[to] = value;
+                    }
+                    frame.next = edge.target;
+                }
+                Op::Div | Op::Rem if self.options.check && scalars[1] == 0 => return Err(TrapKind::DivisionByZero),
+                Op::Index(stride) if self.options.check && (scalars[1] * i64::from(stride)).abs() > 1 << 32 => {
+                    return Err(TrapKind::InvalidPointer);
+                }
+                op => match eval::element(op, step.ty, scalars).filter(|_| !step.ty.is_vector()) {
+                    Some(result) => registers[step.result][0] = result,
+                    None => {
+                        let operands = step.first_operands.map(|register| registers[register]);
+                        registers[step.result] = eval::lanes(op, step.ty, operands).expect("a pure operation");
+                    }
+                },
+            }
+        }
+    }
+}
+
+impl Step {
+    fn operand_types(&self, code: &Code) -> Vec<Type> {
+        code.operands(self).iter().map(|&register| code.types[register]).collect()
+    }
+}
