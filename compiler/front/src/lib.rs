@@ -1,1 +1,57 @@
-//! The SysY front end of sysyc.
+//! The SysY front end of sysyc: from a file's bytes to SSA.
+//!
+//! | step | module | gives |
+//! |---|---|---|
+//! | decode | `source` | text with plain line ends |
+//! | parse | `syntax` | the syntax tree, `ast` |
+//! | check | `check` | the checked program, `typed` |
+//! | lower | `lower` | a [`Module`] of IR, with tensors as loops |
+//!
+//! `docs/language.md` describes the language. The steps recurse over nesting, so they need a stack of [`STACK_SIZE`].
+
+mod ast;
+mod check;
+mod diagnostic;
+mod limits;
+mod lower;
+mod number;
+mod source;
+mod spelling;
+mod syntax;
+mod typed;
+
+use sysyc_ir::Module;
+
+pub use diagnostic::{Diagnostics, Style};
+pub use limits::{MAX_SOURCE_BYTES, STACK_SIZE};
+pub use source::{Source, SourceError};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Lower for the checking interpreter: every variable lives in memory, a declaration marks it as holding no
+    /// value, and no operation that could fault is folded away.
+    pub checking: bool,
+}
+
+/// A result, and what there is to say about the source.
+#[derive(Debug)]
+pub struct Outcome<T> {
+    /// `None` exactly if there are errors.
+    pub value: Option<T>,
+    pub diagnostics: Diagnostics,
+}
+
+/// Checks a program and lowers it to IR.
+pub fn compile(source: &Source, options: Options) -> Outcome<Module> {
+    let mut diagnostics = Diagnostics::default();
+    let program =
+        syntax::parse(source, &mut diagnostics).and_then(|unit| check::check(&unit, source, &mut diagnostics));
+    Outcome { value: program.map(|program| lower::lower(&program, options)), diagnostics }
+}
+
+/// Prints the syntax tree. Only the syntax has to be right.
+pub fn print_ast(source: &Source) -> Outcome<String> {
+    let mut diagnostics = Diagnostics::default();
+    let unit = syntax::parse(source, &mut diagnostics).filter(|_| diagnostics.error_count() == 0);
+    Outcome { value: unit.map(|unit| syntax::print(&unit, source)), diagnostics }
+}

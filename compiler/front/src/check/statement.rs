@@ -1,0 +1,168 @@
+//! Checks statements. Blocks leave no trace in the result, since every local has an index of its own.
+
+use super::Checker;
+use super::expression::Value;
+use super::instance::ResultShape;
+use super::place::{Located, shape_name};
+use super::tensor::Operand;
+use crate::ast;
+use crate::diagnostic::{Diagnostic, quoted};
+use crate::number::Scalar;
+use crate::source::Span;
+use crate::typed::{Guarded, If, Returns, Statement, StatementKind, Storage, Tensor, TensorKind, While};
+
+/// Whether control can run past the last of these statements.
+pub(super) fn can_complete(statements: &[Statement]) -> bool {
+    statements.iter().all(|statement| match &statement.kind {
+        StatementKind::Break | StatementKind::Continue => false,
+        StatementKind::Return(_) | StatementKind::ReturnTensor(_) => false,
+        StatementKind::If(it) => it.arms.iter().any(|arm| can_complete(&arm.body)) || can_complete(&it.otherwise),
+        StatementKind::While(it) => it.has_break || !it.guarded.condition.as_constant().is_some_and(|it| it.is_true()),
+        _ => true,
+    })
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn statement(&mut self, syntax: &'a ast::Statement<'a>, out: &mut Vec<Statement>) {
+        let kind = match &syntax.kind {
+            ast::StatementKind::Declaration(declaration) => return self.declaration(declaration, out),
+            ast::StatementKind::Block(statements) => {
+                self.scopes.open();
+                statements.iter().for_each(|statement| self.statement(statement, out));
+                return self.scopes.close();
+            }
+            ast::StatementKind::Assign(target, value) => self.assignment(target, value),
+            ast::StatementKind::Evaluate(value) => self.evaluation(value),
+            ast::StatementKind::If(arms, otherwise) => self.if_statement(arms, otherwise.as_deref()),
+            ast::StatementKind::While(condition, body) => self.while_statement(condition, body),
+            ast::StatementKind::Break => self.innermost_loop(syntax.span, "break").map(|has_break| {
+                *has_break = true;
+                StatementKind::Break
+            }),
+            ast::StatementKind::Continue => {
+                self.innermost_loop(syntax.span, "continue").map(|_| StatementKind::Continue)
+            }
+            ast::StatementKind::Return(value) => self.return_statement(value.as_ref(), syntax.span),
+            ast::StatementKind::Empty | ast::StatementKind::Invalid => None,
+        };
+        out.extend(kind.map(|kind| Statement { kind, line: self.line(syntax.span) }));
+    }
+
+    fn assignment(&mut self, target: &'a ast::Place<'a>, value: &'a ast::Expr<'a>) -> Option<StatementKind> {
+        match self.locate(target) {
+            Some((Located::Scalar(place), _)) => {
+                if let (Storage::Local(local), true) = (place.storage, place.subscripts.is_empty()) {
+                    self.body.assigned.push(local);
+                }
+                let value = self.scalar(value)?.convert(place.element, place.line);
+                return Some(StatementKind::Assign(place, value));
+            }
+            Some((Located::View(view), _)) if view.array.tensor && !view.array.constant => {
+                let shape = self.shape_of(&view, target.span);
+                let tensor = self.tensor_of_shape(value, view.array.element, shape.as_deref(), target.span)?;
+                return Some(StatementKind::AssignTensor(view.place, tensor));
+            }
+            Some((Located::View(view), _)) if !view.array.constant => self.report(
+                Diagnostic::error(target.span, format!("an array of type {} cannot be assigned to", view.type_name()))
+                    .help("assign its elements one by one, or declare it as a `tensor`"),
+            ),
+            Some((_, declared_at)) => {
+                let message = format!("{} is a constant, and cannot be assigned to", quoted(target.name.text));
+                self.report(Diagnostic::error(target.span, message).label(declared_at, "declared `const` here"));
+            }
+            None => {}
+        }
+        self.value(value);
+        None
+    }
+
+    fn evaluation(&mut self, syntax: &'a ast::Expr<'a>) -> Option<StatementKind> {
+        Some(match self.value(syntax)? {
+            Value::Nothing(call) => StatementKind::Call(call),
+            Value::Tensor(tensor) => StatementKind::EvaluateTensor(tensor),
+            Value::View(view) => {
+                let (element, kind) = (view.array.element, TensorKind::View(view.place));
+                StatementKind::EvaluateTensor(Tensor { element, shape: Vec::new(), kind })
+            }
+            value => StatementKind::Evaluate(self.require_scalar(value, syntax.span)?),
+        })
+    }
+
+    fn nested(&mut self, syntax: &'a ast::Statement<'a>) -> Vec<Statement> {
+        let mut statements = Vec::new();
+        self.statement(syntax, &mut statements);
+        statements
+    }
+
+    fn guarded(&mut self, condition: &'a ast::Expr<'a>, body: &'a ast::Statement<'a>) -> Option<Guarded> {
+        let (line, condition, body) = (self.line(condition.span), self.scalar(condition), self.nested(body));
+        Some(Guarded { condition: condition?, line, body })
+    }
+
+    /// Runs `check`, and lists the scalar locals that existed before it and that it saw assigned.
+    fn with_assigned<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> (T, Vec<usize>) {
+        let (outer_locals, start) = (self.body.locals.len(), self.body.assigned.len());
+        let checked = check(self);
+        let mut assigned = self.body.assigned.split_off(start);
+        assigned.retain(|&local| local < outer_locals);
+        assigned.sort();
+        assigned.dedup();
+        self.body.assigned.extend(&assigned);
+        (checked, assigned)
+    }
+
+    fn if_statement(
+        &mut self,
+        arms: &'a [(ast::Expr<'a>, ast::Statement<'a>)],
+        otherwise: Option<&'a ast::Statement<'a>>,
+    ) -> Option<StatementKind> {
+        let ((arms, otherwise), assigned) = self.with_assigned(|this| {
+            let arms: Vec<_> = arms.iter().map(|(condition, body)| this.guarded(condition, body)).collect();
+            (arms, otherwise.map_or(Vec::new(), |body| this.nested(body)))
+        });
+        Some(StatementKind::If(If { arms: arms.into_iter().collect::<Option<_>>()?, otherwise, assigned }))
+    }
+
+    fn while_statement(&mut self, condition: &'a ast::Expr<'a>, body: &'a ast::Statement<'a>) -> Option<StatementKind> {
+        self.body.loops.push(false);
+        let (guarded, assigned) = self.with_assigned(|this| this.guarded(condition, body));
+        let has_break = self.body.loops.pop()?;
+        Some(StatementKind::While(While { guarded: guarded?, assigned, has_break }))
+    }
+
+    fn innermost_loop(&mut self, span: Span, keyword: &str) -> Option<&mut bool> {
+        let may_be_in_c_loop = ["for", "do", "switch"].iter().any(|word| self.unit.dropped_words.contains(word));
+        if self.body.loops.is_empty() && !may_be_in_c_loop {
+            self.report(Diagnostic::error(span, format!("`{keyword}` is only allowed inside a `while` loop")));
+        }
+        self.body.loops.last_mut()
+    }
+
+    fn return_statement(&mut self, value: Option<&'a ast::Expr<'a>>, span: Span) -> Option<StatementKind> {
+        let signature = &self.signatures[self.body.signature];
+        let name = signature.syntax.name;
+        let (span, problem) = match (signature.result, value) {
+            (Returns::Nothing, None) => return Some(StatementKind::Return(None)),
+            (Returns::Scalar(scalar), Some(value)) => {
+                return Some(StatementKind::Return(Some(self.scalar(value)?.convert(scalar, self.line(span)))));
+            }
+            (Returns::Tensor(element), Some(value)) => return self.return_tensor(value, element),
+            (Returns::Nothing, Some(value)) => (value.span, "is `void`, so it cannot return a value"),
+            (_, None) => (span, "is not `void`, so `return` needs a value"),
+        };
+        self.fail(Diagnostic::error(span, format!("{} {problem}", quoted(name.text))).label(name.span, "defined here"))
+    }
+
+    fn return_tensor(&mut self, syntax: &'a ast::Expr<'a>, element: Scalar) -> Option<StatementKind> {
+        let Operand::Tensor(tensor) = self.operand(syntax)? else {
+            return self.fail(Diagnostic::error(syntax.span, "this function returns a tensor, not a single number"));
+        };
+        let ResultShape { shape, returned_at } = self.settle_result(&tensor.shape, syntax.span);
+        if shape != tensor.shape {
+            let (first, second) = (shape_name(&shape), shape_name(&tensor.shape));
+            let message = format!("this function returns tensors of two shapes, {first} and {second}");
+            return self.fail(self.shape_error(message, (syntax.span, &tensor.shape), (returned_at, &shape)));
+        }
+        Some(StatementKind::ReturnTensor(tensor.convert(element)))
+    }
+}

@@ -1,0 +1,16 @@
+//! The stated limits on a program. Below them the front end needs near-linear time and at most [`STACK_SIZE`].
+
+/// The largest source file.
+pub const MAX_SOURCE_BYTES: usize = 16 << 20;
+
+/// The deepest nesting of brackets and statements. Flat operator and `else if` chains do not count.
+pub(crate) const MAX_NESTING: usize = 10_000;
+
+/// The globals together, the locals of one function, and any one tensor must each stay below this many bytes.
+pub(crate) const STORAGE_LIMIT: u64 = 2 << 30;
+
+/// How much source text may be checked again for the sake of tensor shapes.
+pub(crate) const MAX_INSTANTIATED_BYTES: usize = 64 << 20;
+
+/// The stack that a thread needs to run the front end on the deepest program, even in an unoptimized build.
+pub const STACK_SIZE: usize = 512 << 20;

@@ -1,0 +1,146 @@
+//! A source file: its bytes turned into text with `\n` line ends, and positions in that text.
+
+use std::fmt;
+use std::ops::Range;
+
+use crate::limits::MAX_SOURCE_BYTES;
+
+/// A range of bytes in a [`Source`]'s text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Span {
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    pub fn new(start: usize, end: usize) -> Span {
+        Span { start: start as u32, end: end as u32 }
+    }
+
+    pub fn start(self) -> usize {
+        self.start as usize
+    }
+
+    pub fn end(self) -> usize {
+        self.end as usize
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start()..self.end()
+    }
+
+    /// From the start of this span to the end of `last`.
+    pub fn to(self, last: Span) -> Span {
+        Span { start: self.start, end: last.end }
+    }
+}
+
+/// Why a file is not source text at all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SourceError {
+    TooLarge,
+    Binary,
+    /// UTF-32, or UTF-16 that is damaged or has no byte order mark.
+    WideEncoding,
+}
+
+impl fmt::Display for SourceError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            SourceError::TooLarge => write!(f, "the source is larger than the limit of {} MiB", MAX_SOURCE_BYTES >> 20),
+            SourceError::Binary => write!(f, "this is a binary file, not SysY source"),
+            SourceError::WideEncoding => write!(f, "this file looks like UTF-16 or UTF-32; save it as UTF-8"),
+        }
+    }
+}
+
+impl std::error::Error for SourceError {}
+
+/// The text of one SysY file.
+#[derive(Clone, Debug)]
+pub struct Source {
+    name: String,
+    text: String,
+    /// The file is not UTF-8 (GBK, say), so each character of `text` stands for one of its bytes.
+    bytewise: bool,
+    line_starts: Vec<u32>,
+}
+
+impl Source {
+    /// Reads a file's bytes. `name` is what diagnostics call the file.
+    pub fn decode(name: &str, bytes: &[u8]) -> Result<Source, SourceError> {
+        if bytes.len() > MAX_SOURCE_BYTES {
+            return Err(SourceError::TooLarge);
+        }
+        let (text, bytewise) = match bytes {
+            [0xff, 0xfe, rest @ ..] => (decode_utf16(rest, u16::from_le_bytes)?, false),
+            [0xfe, 0xff, rest @ ..] => (decode_utf16(rest, u16::from_be_bytes)?, false),
+            [1..=0x7f, 0, 1..=0x7f, 0, ..] | [0, 1..=0x7f, 0, 1..=0x7f, ..] | [0, 0, 0xfe, 0xff, ..] => {
+                return Err(SourceError::WideEncoding);
+            }
+            _ if bytes.contains(&0) => return Err(SourceError::Binary),
+            [0xef, 0xbb, 0xbf, rest @ ..] | rest => match std::str::from_utf8(rest) {
+                Ok(text) => (text.to_owned(), false),
+                Err(_) => (rest.iter().copied().map(char::from).collect(), true),
+            },
+        };
+        let text = normalize_line_ends(text.trim_end_matches(DOS_END_OF_FILE));
+        let newlines = text.bytes().enumerate().filter(|&(_, byte)| byte == b'\n');
+        let line_starts = std::iter::once(0).chain(newlines.map(|(at, _)| at as u32 + 1)).collect();
+        Ok(Source { name: name.to_owned(), text, bytewise, line_starts })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The text, whose lines are those that diagnostics and instructions count.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub(crate) fn is_bytewise(&self) -> bool {
+        self.bytewise
+    }
+
+    /// The line, counted from 1, that holds the byte at `offset`.
+    pub(crate) fn line_of(&self, offset: usize) -> u32 {
+        self.line_starts.partition_point(|&start| start as usize <= offset) as u32
+    }
+
+    /// Where a line is, without its newline.
+    pub(crate) fn line_span(&self, line: u32) -> Span {
+        let end = self.line_starts.get(line as usize).map_or(self.text.len(), |&next| next as usize - 1);
+        Span::new(self.line_starts[line as usize - 1] as usize, end)
+    }
+}
+
+const DOS_END_OF_FILE: char = '\x1a';
+
+fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, SourceError> {
+    let units: Vec<u16> = bytes.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
+    let whole = 2 * units.len() == bytes.len() && !units.contains(&0);
+    String::from_utf16(&units).ok().filter(|_| whole).ok_or(SourceError::WideEncoding)
+}
+
+/// Carriage returns before a newline vanish, and any other one ends a line.
+fn normalize_line_ends(text: &str) -> String {
+    if !text.contains('\r') {
+        return text.to_owned();
+    }
+    let mut normalized = String::with_capacity(text.len());
+    let mut returns = 0;
+    for character in text.chars() {
+        match character {
+            '\r' => {
+                returns += 1;
+                continue;
+            }
+            '\n' => {}
+            _ => normalized.extend(std::iter::repeat_n('\n', returns)),
+        }
+        returns = 0;
+        normalized.push(character);
+    }
+    normalized
+}
