@@ -1,1 +1,12 @@
-//! The optimizer of sysyc.
+//! The optimizer of sysyc. `pipeline` lists the passes in order, and `docs/optimizations.md` says when each is legal.
+
+pub mod analysis;
+mod context;
+mod lower;
+mod pass;
+mod pipeline;
+pub mod transform;
+
+pub use context::{Context, Options, Remark};
+pub use pass::Pass;
+pub use pipeline::{find_pass, passes, pipeline};

@@ -1,0 +1,146 @@
+//! Alias analysis within one function, from the whole program's effect summaries and from subscripts.
+
+use sysyc_ir::{FuncId, Function, Global, Op, Provenance, Type, Value};
+
+use super::{Address, Effects, Objects, Summary};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Alias {
+    No,
+    May,
+    /// The very same words.
+    Must,
+}
+
+/// The words that one access touches.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    /// The object, if it is known; see `Provenance::root`.
+    pub root: Option<Value>,
+    pub address: Address,
+    pub length: i32,
+}
+
+/// Stays sound while the function is edited: a pointer that it cannot trace may alias anything.
+pub struct Memory<'a> {
+    pub id: FuncId,
+    pub effects: &'a Effects,
+    pub globals: &'a [Global],
+    provenance: Provenance,
+}
+
+impl<'a> Memory<'a> {
+    pub fn new(f: &Function, id: FuncId, effects: &'a Effects, globals: &'a [Global]) -> Self {
+        Memory { id, effects, globals, provenance: Provenance::new(f) }
+    }
+
+    pub fn root(&self, f: &Function, pointer: Value) -> Option<Value> {
+        self.provenance.root(f, pointer)
+    }
+
+    /// The size of a global or slot.
+    pub fn object_words(&self, f: &Function, root: Value) -> Option<u32> {
+        match f.op(root) {
+            Op::Global(id) => self.globals.get(id.index()).map(|global| global.words),
+            Op::Slot(id) => Some(f.slot_words()[id.index()]),
+            _ => None,
+        }
+    }
+
+    pub fn location_at(&self, f: &Function, pointer: Value, ty: Type) -> Location {
+        Location { root: self.root(f, pointer), address: Address::of(f, pointer), length: ty.bytes() as i32 / 4 }
+    }
+
+    /// What a load or store accesses.
+    pub fn location(&self, f: &Function, inst: Value) -> Option<Location> {
+        f.access(inst).map(|(pointer, ty)| self.location_at(f, pointer, ty))
+    }
+
+    pub fn may_be_same_object(&self, f: &Function, a: Option<Value>, b: Option<Value>) -> bool {
+        self.effects.may_be_same_object(f, self.id, a, b)
+    }
+
+    /// Compares two accesses at one moment: a value in both subscripts is taken to be the same in both. That does
+    /// not hold across iterations of a loop that defines it.
+    pub fn alias(&self, f: &Function, a: &Location, b: &Location) -> Alias {
+        if !self.may_be_same_object(f, a.root, b.root) {
+            return Alias::No;
+        }
+        match a.address.distance_from(&b.address) {
+            Some(0) if a.length == b.length => Alias::Must,
+            Some(above) if above >= b.length || above <= -a.length => Alias::No,
+            None if a.address.base == b.address.base && differ_in_low_bits(a, b) => Alias::No,
+            _ => Alias::May,
+        }
+    }
+
+    /// What a call instruction may do.
+    pub fn summary(&self, f: &Function, call: Value) -> Option<&'a Summary> {
+        f.callee(call).map(|callee| self.effects.of_callee(callee))
+    }
+
+    /// Whether any instruction may write some part of an object.
+    pub fn may_write(&self, f: &Function, inst: Value, root: Option<Value>) -> bool {
+        match f.op(inst) {
+            Op::Store => self.may_be_same_object(f, self.root(f, f.arg(inst, 1)), root),
+            Op::Call(callee) => self.call_reaches(f, inst, &self.effects.of_callee(callee).writes, root),
+            _ => false,
+        }
+    }
+
+    /// Whether any instruction may read some part of an object.
+    pub fn may_read(&self, f: &Function, inst: Value, root: Option<Value>) -> bool {
+        match f.op(inst) {
+            Op::Load => self.may_be_same_object(f, self.root(f, f.arg(inst, 0)), root),
+            Op::Call(callee) => self.call_reaches(f, inst, &self.effects.of_callee(callee).reads, root),
+            _ => false,
+        }
+    }
+
+    /// Whether `writer` may write something that the load or call `reader` reads, at any time.
+    pub fn may_feed(&self, f: &Function, writer: Value, reader: Value) -> bool {
+        let Some(read) = self.summary(f, reader).map(|summary| &summary.reads) else {
+            return self.may_write(f, writer, self.root(f, f.arg(reader, 0)));
+        };
+        let Some(written) = self.summary(f, writer).map(|summary| &summary.writes) else {
+            return f.op(writer) == Op::Store && self.may_read(f, reader, self.root(f, f.arg(writer, 1)));
+        };
+        let root_of = |call, &index: &u32| self.root(f, f.arg(call, index as usize));
+        !read.is_empty()
+            && !written.is_empty()
+            && (read.unknown
+                || written.unknown
+                || !read.globals.is_disjoint(&written.globals)
+                || read.params.iter().any(|index| self.may_write(f, writer, root_of(reader, index)))
+                || written.params.iter().any(|index| self.may_read(f, reader, root_of(writer, index))))
+    }
+
+    /// Whether an instruction must stay even if its result is unused.
+    pub fn has_effect(&self, f: &Function, inst: Value) -> bool {
+        f.op(inst) == Op::Store || self.summary(f, inst).is_some_and(|summary| !summary.is_read_only())
+    }
+
+    /// No work may move across a timer call.
+    pub fn is_timer(&self, f: &Function, inst: Value) -> bool {
+        self.summary(f, inst).is_some_and(|summary| summary.timer)
+    }
+
+    fn call_reaches(&self, f: &Function, call: Value, objects: &Objects, root: Option<Value>) -> bool {
+        let Some(root) = root.filter(|_| !objects.unknown) else { return !objects.is_empty() };
+        let by_name = match f.op(root) {
+            Op::Global(id) => objects.has_global(id),
+            Op::Param(index) => self.effects.param_may_reach(self.id, index, &objects.globals),
+            _ => false,
+        };
+        let passed = |&index: &u32| self.may_be_same_object(f, self.root(f, f.arg(call, index as usize)), Some(root));
+        by_name || objects.params.iter().any(passed)
+    }
+}
+
+/// `a[2 * i]` is never `a[2 * j + 1]`. Only a power of two survives wrapping as a common factor.
+fn differ_in_low_bits(a: &Location, b: &Location) -> bool {
+    let difference = a.address.words.clone().plus(&b.address.words, -1);
+    let period = 1i64 << difference.terms.iter().map(|term| term.1.trailing_zeros()).min().unwrap_or(0);
+    let above = i64::from(difference.constant).rem_euclid(period);
+    above >= b.length.into() && period - above >= a.length.into()
+}

@@ -1,0 +1,21 @@
+//! Facts about the program. Each analysis is a snapshot, and changes nothing.
+
+mod call_graph;
+mod counted;
+mod effects;
+mod evolution;
+mod interval;
+mod known_bits;
+mod linear;
+mod memory;
+mod ranges;
+
+pub use call_graph::CallGraph;
+pub use counted::Counted;
+pub use effects::{Effects, Objects, Summary};
+pub use evolution::{Counter, Evolution};
+pub use interval::Interval;
+pub use known_bits::KnownBits;
+pub use linear::{Address, Linear};
+pub use memory::{Alias, Location, Memory};
+pub use ranges::Ranges;

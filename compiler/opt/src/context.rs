@@ -1,0 +1,52 @@
+//! What every pass is given, and where it leaves its remarks.
+
+use sysyc_ir::Machine;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// With `cores` set to 1, no loop is split between threads.
+    pub machine: Machine,
+    /// For testing: transform wherever it is legal, however little work there is.
+    pub minimum_thresholds: bool,
+}
+
+/// What was done to a source loop, or why not.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Remark {
+    pub line: u32,
+    pub applied: bool,
+    pub message: String,
+}
+
+#[derive(Debug)]
+pub struct Context {
+    pub options: Options,
+    remarks: Vec<Remark>,
+}
+
+impl Context {
+    pub fn new(options: Options) -> Context {
+        Context { options, remarks: Vec::new() }
+    }
+
+    /// By source line, and in the order of the passes within one. Copies of a loop share their remarks.
+    pub fn remarks(&self) -> Vec<Remark> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        let is_new = |remark: &&Remark| remark.line != 0 && seen.insert((remark.line, remark.message.clone()));
+        let mut remarks: Vec<Remark> = self.remarks.iter().filter(is_new).cloned().collect();
+        remarks.sort_by_key(|remark| remark.line);
+        remarks
+    }
+
+    pub fn machine(&self) -> Machine {
+        self.options.machine
+    }
+
+    pub fn applied(&mut self, line: u32, message: impl Into<String>) {
+        self.remarks.push(Remark { line, applied: true, message: message.into() });
+    }
+
+    pub fn missed(&mut self, line: u32, message: impl Into<String>) {
+        self.remarks.push(Remark { line, applied: false, message: message.into() });
+    }
+}

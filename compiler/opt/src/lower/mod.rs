@@ -1,0 +1,3 @@
+//! Passes that bring the IR down to what the target executes well.
+
+pub mod legalize;
