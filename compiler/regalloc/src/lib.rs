@@ -33,7 +33,7 @@ use program::Program;
 
 pub fn allocate(code: &Code, registers: &Registers, options: &Options) -> Allocation {
     let program = Program::new(code);
-    let variables = Variables::new(&program);
+    let variables = Variables::new(&program, options.runs(Step::FarLiveness));
     let frameless = Frameless::new(&program, registers);
     let weigh = |ranges: &mut Ranges| ranges.weigh(&program, &variables, registers, &frameless);
 
@@ -43,7 +43,7 @@ pub fn allocate(code: &Code, registers: &Registers, options: &Options) -> Alloca
     }
     weigh(&mut ranges);
     if options.strategy == Strategy::Greedy {
-        assign::split_losers(&program, registers, &mut ranges, weigh);
+        assign::split_losers(&program, &variables, registers, &mut ranges, weigh);
     }
 
     let mut homes = Homes::new(&ranges, registers, frameless.save_cost);

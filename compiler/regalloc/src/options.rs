@@ -27,6 +27,9 @@ impl Strategy {
 /// A step that only improves the code, so that a test can leave it out and see what it gains.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
+    /// Following values through long stretches of blocks. Without it they live in memory, as they
+    /// do in a function that exhausts the budget for liveness.
+    FarLiveness,
     /// Splitting live ranges around loops and around the blocks that make calls.
     Split,
     /// Looking for a perfect colouring before colouring by cost over degree.

@@ -7,7 +7,7 @@
 use super::evict_lighter;
 use crate::Registers;
 use crate::homes::Homes;
-use crate::live::{RangeId, Ranges};
+use crate::live::{RangeId, Ranges, Variables};
 use crate::program::Program;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -42,7 +42,13 @@ pub fn assign(homes: &mut Homes) {
 }
 
 /// Holds the trial rounds, and leaves the ranges split and weighed for the last one.
-pub fn split_losers(program: &Program, registers: &Registers, ranges: &mut Ranges, weigh: impl Fn(&mut Ranges)) {
+pub fn split_losers(
+    program: &Program,
+    variables: &Variables,
+    registers: &Registers,
+    ranges: &mut Ranges,
+    weigh: impl Fn(&mut Ranges),
+) {
     for around_blocks in [false, true] {
         let mut homes = Homes::new(ranges, registers, 0);
         assign(&mut homes);
@@ -53,7 +59,7 @@ pub fn split_losers(program: &Program, registers: &Registers, ranges: &mut Range
             return;
         }
         for id in losers {
-            ranges.split(program, id, |block| match program.blocks[block].innermost {
+            ranges.split(program, variables, id, |block| match program.blocks[block].innermost {
                 Some(_) if around_blocks => block + 1,
                 innermost => innermost.map_or(0, |index| index + 1),
             });

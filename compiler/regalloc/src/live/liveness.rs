@@ -9,9 +9,10 @@ use crate::program::Program;
 use crate::{Kind, Role};
 use smallvec::SmallVec;
 
-/// How many blocks all walks together may visit, and how many each may visit after that.
+/// How many blocks all walks together may visit, and after that, how many each may visit for each
+/// occurrence of its value.
 const BUDGET: usize = 4_000_000;
-const SHORT_WALK: usize = 32;
+const SHORT_WALK: usize = 3;
 
 /// One operand of one instruction.
 #[derive(Clone, Copy, Debug)]
@@ -68,8 +69,9 @@ fn drop_repeating_uses(program: &Program, occurrences: &mut Occurrences) {
 }
 
 /// The interval of each virtual register, or `None` where the budget ran out.
-pub fn intervals(program: &Program, occurrences: &[Occurrences]) -> Vec<Option<Interval>> {
-    let mut walk = Walk { program, marks: vec![Marks::default(); program.blocks.len()], touched: vec![], spent: 0 };
+pub fn intervals(program: &Program, occurrences: &[Occurrences], follows_far: bool) -> Vec<Option<Interval>> {
+    let budget = if follows_far { BUDGET } else { 0 };
+    let mut walk = Walk { program, marks: vec![Marks::default(); program.blocks.len()], touched: vec![], budget };
     occurrences.iter().map(|occurrences| walk.interval(occurrences)).collect()
 }
 
@@ -84,13 +86,13 @@ struct Walk<'a> {
     program: &'a Program<'a>,
     marks: Vec<Marks>,
     touched: Vec<usize>,
-    spent: usize,
+    budget: usize,
 }
 
 impl Walk<'_> {
     fn interval(&mut self, occurrences: &[Occurrence]) -> Option<Interval> {
         let interval = self.mark_blocks(occurrences).then(|| self.collect_segments(occurrences));
-        self.spent += self.touched.len();
+        self.budget = self.budget.saturating_sub(self.touched.len());
         for block in self.touched.drain(..) {
             self.marks[block] = Marks::default();
         }
@@ -117,7 +119,7 @@ impl Walk<'_> {
                 pending.push(block);
             }
         }
-        let allowance = BUDGET.saturating_sub(self.spent) + SHORT_WALK + 4 * occurrences.len();
+        let allowance = self.budget + SHORT_WALK * occurrences.len();
         while let Some(block) = pending.pop() {
             for &previous in &program.blocks[block].predecessors {
                 let marks = self.touch(previous);

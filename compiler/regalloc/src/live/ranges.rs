@@ -1,11 +1,12 @@
 //! Live ranges: the pieces of variables that get home registers.
 //!
-//! A variable is only ever cut at the borders of blocks. That changes no code, since the spiller
-//! carries each value to where it belongs on every edge anyway.
+//! A variable is only ever cut at definitions and at the borders of blocks. That changes no code,
+//! since the spiller carries each value to where it belongs on every edge anyway.
 
-use super::{Interval, Pos, Segment, Var, Variables};
+use super::{Interval, Pos, Segment, Var, Variable, Variables};
+use crate::flow::UnionFind;
 use crate::program::{Cost, Program};
-use crate::{Class, Reg, RegSet};
+use crate::{Class, Reg, RegSet, Role};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -97,32 +98,59 @@ impl Ranges {
         (0..self.all.len()).filter(|&id| self.all[id].wants_home())
     }
 
-    /// Cuts a range into one for each region that `region_of` puts its blocks in. The ranges have
-    /// to be weighed again afterwards.
-    pub fn split(&mut self, program: &Program, id: RangeId, region_of: impl Fn(usize) -> usize) {
+    /// Cuts a range into one for each value that it carries within a region, where `region_of`
+    /// gives the region of a block. The ranges have to be weighed again afterwards.
+    pub fn split(&mut self, program: &Program, variables: &Variables, id: RangeId, region_of: impl Fn(usize) -> usize) {
         let (var, class) = (self.all[id].var, self.all[id].class);
-        let whole = std::mem::take(&mut self.all[id].interval);
-        let mut range_of: FxHashMap<usize, RangeId> = FxHashMap::default();
-        let mut starts: Vec<(Pos, u32)> = Vec::new();
-        for segment in &whole {
-            for block in program.blocks_in(segment) {
-                let is_first = range_of.is_empty();
-                let piece = *range_of.entry(region_of(block)).or_insert(if is_first { id } else { self.all.len() });
-                if piece == self.all.len() {
-                    self.all.push(LiveRange::new(var, class, Interval::default()));
+        let parts = parts_of(program, &variables.all[var], &self.all[id].interval);
+        let regions: Vec<usize> = parts.iter().map(|part| region_of(program.block_of(part.start.inst()))).collect();
+        if regions.iter().all(|&region| region == regions[0]) {
+            return;
+        }
+        let mut webs = UnionFind::new(parts.len());
+        for (index, part) in parts.iter().enumerate() {
+            let block = &program.blocks[program.block_of(part.start.inst())];
+            for &previous in block.predecessors.iter().filter(|_| part.start == block.span().start) {
+                let found = parts.binary_search_by_key(&program.blocks[previous].span().end, |other| other.end);
+                if let Some(other) = found.ok().filter(|&other| regions[other] == regions[index]) {
+                    let roots = (webs.find(index), webs.find(other));
+                    webs.attach(roots.0, roots.1);
                 }
-                let span = program.blocks[block].span();
-                let part = Segment { start: segment.start.max(span.start), end: segment.end.min(span.end) };
-                self.all[piece].interval.push(part);
-                starts.push((part.start, piece as u32));
             }
         }
-        if range_of.len() > 1 {
-            let pieces = &mut self.pieces[var];
-            pieces.retain(|&mut (_, piece)| piece as RangeId != id);
-            pieces.extend(starts);
-            pieces.sort_unstable();
-            pieces.dedup_by_key(|&mut (_, piece)| piece);
+
+        self.all[id].interval = Interval::default();
+        let pieces = &mut self.pieces[var];
+        pieces.retain(|&mut (_, piece)| piece as RangeId != id);
+        let mut range_of = FxHashMap::from_iter([(webs.find(0), id)]);
+        for (index, &part) in parts.iter().enumerate() {
+            let piece = *range_of.entry(webs.find(index)).or_insert_with(|| {
+                self.all.push(LiveRange::new(var, class, Interval::default()));
+                self.all.len() - 1
+            });
+            self.all[piece].interval.push(part);
+            pieces.push((part.start, piece as u32));
+        }
+        pieces.sort_unstable();
+        pieces.dedup_by_key(|&mut (_, piece)| piece);
+    }
+}
+
+/// Cuts an interval at the borders of blocks, and at the definitions that are free to choose another register.
+fn parts_of(program: &Program, variable: &Variable, interval: &Interval) -> Vec<Segment> {
+    let mut parts = Vec::new();
+    for segment in interval {
+        for span in program.blocks_in(segment).map(|block| program.blocks[block].span()) {
+            let mut part = Segment { start: segment.start.max(span.start), end: segment.end.min(span.end) };
+            for def in variable.occurrences_in(part).iter().filter(|occurrence| occurrence.is_def) {
+                let is_tied = matches!(program.operands(def.inst())[def.operand()].role, Role::TiedDef(_));
+                if !is_tied && def.pos() > part.start {
+                    parts.push(Segment { end: def.pos(), ..part });
+                    part.start = def.pos();
+                }
+            }
+            parts.push(part);
         }
     }
+    parts
 }

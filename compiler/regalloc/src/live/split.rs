@@ -77,7 +77,7 @@ pub fn split_ranges(
         let at_frame = frameless.blocks[0] && segments.iter().any(|&it| !program.calls_across(it).is_empty());
         let is_local = matches!(segments, &[only] if program.blocks_in(only).len() == 1);
         if (at_loops || at_frame) && !is_local {
-            ranges.split(program, var, |block| {
+            ranges.split(program, variables, var, |block| {
                 let region = if at_loops { shortage.region(program, variable, block) } else { None };
                 2 * region.map_or(0, |index| index + 1) + usize::from(frameless.blocks[block])
             });

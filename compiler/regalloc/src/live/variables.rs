@@ -75,9 +75,9 @@ pub struct Variables {
 }
 
 impl Variables {
-    pub fn new(program: &Program) -> Variables {
+    pub fn new(program: &Program, follows_far: bool) -> Variables {
         let occurrences = liveness::occurrences(program);
-        let intervals = liveness::intervals(program, &occurrences);
+        let intervals = liveness::intervals(program, &occurrences, follows_far);
         let backings: Vec<Backing> =
             occurrences.iter().zip(&intervals).map(|(list, interval)| backing(program, list, interval)).collect();
         let mut webs = Webs {

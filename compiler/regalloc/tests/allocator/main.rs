@@ -1,4 +1,8 @@
 //! Tests of the allocator on code for a made-up machine.
 
 mod builder;
+mod checker;
+mod large;
 mod random;
+mod spilling;
+mod steps;

@@ -113,7 +113,7 @@ impl Generator {
     }
 }
 
-fn generate(seed: [u8; 32]) -> Builder {
+pub fn generate(seed: [u8; 32]) -> Builder {
     let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed);
     let mut generator = Generator { builder: Builder::default(), rng, shared: Vec::new(), available: Vec::new() };
     generator.entry();
@@ -130,7 +130,7 @@ proptest! {
         seed: [u8; 32],
         count in prop::sample::select(vec![4, 4, 5, 6, 9, 16]),
         reuse_distance in 0..8u32,
-        without in prop::option::weighted(0.2, prop::sample::select(vec![Step::Split, Step::Leases, Step::Merge])),
+        without in prop::option::weighted(0.3, prop::sample::select(vec![Step::FarLiveness, Step::Split, Step::Leases, Step::Merge])),
     ) {
         let builder = generate(seed);
         let registers = Registers { reuse_distance, ..machine() }.cut_to(count);
