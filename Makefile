@@ -1,0 +1,48 @@
+# The everyday commands. `make help` lists them.
+
+CARGO ?= cargo
+BUILD := $(or $(CARGO_TARGET_DIR),target)
+SYSYC := $(BUILD)/release/sysyc
+SUITE ?= testcases/benchmarks
+
+.PHONY: build test test-page lint fuzz bench figures submission dist help
+
+build: ## build target/release/sysyc
+	$(CARGO) build --release --locked
+
+test: ## install the missing tools, then run the tests
+	@scripts/setup.sh run debug
+	$(CARGO) test --workspace --locked $(ARGS)
+
+test-page: ## test the --emit=html page in Chromium
+	@scripts/setup.sh browser
+	$(CARGO) build --workspace --locked
+	scripts/test-page.sh $(BUILD)/debug/sysyc
+
+lint: ## check formatting and lints
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
+
+fuzz: ## compare generated programs with gcc; ARGS=--help lists the options
+	@scripts/setup.sh run
+	$(CARGO) build --release --locked -p sysyc -p sysyc-fuzz
+	$(BUILD)/release/sysyc-fuzz $(ARGS)
+
+bench: build ## measure sysyc, gcc and clang on SUITE=FOLDER, for TARGET=aarch64|riscv64|both
+	@scripts/setup.sh run peers
+	@mkdir -p $(BUILD)/bench
+	$(SYSYC) bench "$(SUITE)" --target $(or $(TARGET),both) --json $(BUILD)/bench/results.json \
+	  --chart $(BUILD)/bench/chart.svg $(ARGS)
+
+figures: build ## measure, and write the results into docs/benchmarks.md
+	@scripts/setup.sh run peers
+	scripts/figures.sh $(SYSYC) $(ARGS)
+
+submission: ## write a contest entry for TARGET=aarch64|riscv64
+	scripts/submission.sh "$(TARGET)" $(BUILD)/submission/sysyc-$(TARGET)
+
+dist: build ## pack the executable, its man page, completions and docs
+	scripts/dist.sh $(SYSYC) $(BUILD)/dist
+
+help: ## list these commands
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s%s\n", $$1, $$2 }' Makefile

@@ -1,0 +1,37 @@
+//! One module for each command. A command returns the process's exit code.
+
+pub mod bench;
+pub mod bisect;
+pub mod compile;
+pub mod manual;
+pub mod run;
+mod selection;
+pub mod tblgen;
+pub mod test;
+
+use crate::cli::{self, Cli, Command};
+use crate::error::Result;
+use crate::pipeline::Options;
+use crate::{Target, files};
+
+pub fn run(cli: &Cli, default_target: Target) -> Result<u8> {
+    let Some(command) = &cli.command else { return compile::run(&cli.compile).map(|()| 0) };
+    match command {
+        Command::Run(arguments) => return run::run(arguments),
+        Command::Test(arguments) => return test::run(arguments),
+        Command::Bench(arguments) => return bench::run(arguments),
+        Command::Bisect(arguments) => return bisect::run(arguments),
+        Command::Passes(options) => list_passes(options)?,
+        Command::Tblgen(arguments) => tblgen::run(arguments)?,
+        Command::Completions { shell } => manual::completions(*shell, cli::grammar(default_target))?,
+        Command::Man(arguments) => manual::man(arguments, cli::grammar(default_target))?,
+    }
+    Ok(0)
+}
+
+fn list_passes(options: &Options) -> Result<()> {
+    let lines = (1..)
+        .zip(options.schedule()?)
+        .map(|(position, pass)| format!("{position:3}  {:20} {}\n", pass.name, pass.summary));
+    files::print(lines.collect::<String>())
+}

@@ -1,0 +1,106 @@
+//! `--emit=html`: one self-contained page with the source, the IR after each pass, the allocation and the assembly.
+//!
+//! This gathers the texts, each row with its source line. `page.js` compares and shows them.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::markup::escape;
+use crate::pipeline::Compilation;
+
+/// A line of text, and the source line that it came from, or 0.
+type Row = (String, u32);
+
+#[derive(Serialize)]
+struct Stage {
+    name: &'static str,
+    title: String,
+    /// Whether to mark the changes since the stage before.
+    compare: bool,
+    pieces: Vec<usize>,
+}
+
+#[derive(Default, Serialize)]
+struct Data {
+    source: Vec<String>,
+    /// Each distinct paragraph once: most passes leave most functions alone.
+    pieces: Vec<Vec<Row>>,
+    stages: Vec<Stage>,
+    assembly: Vec<Row>,
+    #[serde(skip)]
+    known_pieces: HashMap<String, usize>,
+}
+
+impl Data {
+    fn add_stage(&mut self, name: &'static str, title: String, compare: bool, text: &str) {
+        let paragraphs = text.split("\n\n").map(|paragraph| paragraph.trim_matches('\n'));
+        let pieces =
+            paragraphs.filter(|paragraph| !paragraph.is_empty()).map(|paragraph| self.piece(paragraph)).collect();
+        self.stages.push(Stage { name, title, compare, pieces });
+    }
+
+    fn piece(&mut self, paragraph: &str) -> usize {
+        *self.known_pieces.entry(paragraph.to_owned()).or_insert_with(|| {
+            self.pieces.push(paragraph.lines().map(annotated_row).collect());
+            self.pieces.len() - 1
+        })
+    }
+}
+
+/// IR and machine IR end an instruction with `!LINE`.
+fn annotated_row(text: &str) -> Row {
+    let split = text.rsplit_once(" !").and_then(|(code, line)| Some((code.to_owned(), line.parse().ok()?)));
+    split.unwrap_or_else(|| (text.to_owned(), 0))
+}
+
+/// Assembly made with `-g`, less its debugging directives: each `.loc` gives the line of the instructions after it.
+fn assembly_rows(assembly: &str) -> Vec<Row> {
+    let mut line = 0;
+    let mut rows = Vec::new();
+    for text in assembly.lines() {
+        let mut words = text.split_whitespace();
+        match words.next().unwrap_or(".") {
+            ".loc" => line = words.nth(1).and_then(|number| number.parse().ok()).unwrap_or(0),
+            first if first == ".file" || first.starts_with(".cfi_") => {}
+            first if first.starts_with('.') || first.ends_with(':') => {
+                line = if first == ".size" { 0 } else { line };
+                rows.push((text.to_owned(), 0));
+            }
+            _ => rows.push((text.to_owned(), line)),
+        }
+    }
+    rows
+}
+
+pub fn page(compilation: &mut Compilation) -> Result<String> {
+    let source = compilation.source_text().unwrap_or_default().lines().map(str::to_owned).collect();
+    let mut data = Data { source, ..Data::default() };
+    let mut module = compilation.translate()?;
+    data.add_stage("front end", "IR from the front end".to_owned(), false, &module.to_string());
+    compilation.optimize(&mut module, &mut |step, module| {
+        if step.changed {
+            data.add_stage(
+                step.name,
+                format!("IR after {} (pass {})", step.name, step.position),
+                true,
+                &module.to_string(),
+            );
+        }
+    })?;
+    let listing = compilation.listing(module)?;
+    data.add_stage("selection", "Machine instructions".to_owned(), false, &listing.selected);
+    data.add_stage("allocation", "Machine instructions with their registers".to_owned(), false, &listing.allocated);
+    data.assembly = assembly_rows(&listing.assembly);
+
+    let options = compilation.options;
+    let title =
+        format!("{}: {} -O{}", compilation.name(), options.target, if options.level.optimizes() { 2 } else { 0 });
+    // With `<` escaped, no text of the program can end the script element.
+    let json = serde_json::to_string(&data).expect("plain data").replace('<', "\\u003c");
+    let fields = [&escape(&title), include_str!("page.css"), &json, include_str!("page.js")];
+    // The template has @NAME@ where each field goes, in this order.
+    let fixed_parts = include_str!("page.html").split('@').step_by(2);
+    Ok(fixed_parts.zip(fields.into_iter().chain([""])).flat_map(|(fixed, field)| [fixed, field]).collect())
+}

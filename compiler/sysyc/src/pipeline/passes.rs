@@ -1,0 +1,95 @@
+//! Runs the optimizer's passes, with the verifying, printing, timing and disabling that the flags ask for.
+
+use sysyc_ir::Module;
+use sysyc_opt::{Context, Pass, Remark, find_pass, pipeline};
+
+use super::{Compilation, Options, backend};
+use crate::error::{Error, Result, say};
+
+/// A pass that has just run.
+#[derive(Clone, Copy)]
+pub struct Step {
+    /// In the schedule, from 1.
+    pub position: usize,
+    pub name: &'static str,
+    /// By the pass's own account, which leaves out putting loops in canonical form.
+    pub changed: bool,
+}
+
+type Observer<'a> = &'a mut dyn FnMut(Step, &Module);
+
+const EVERY_PASS: &str = "all";
+const NO_PASS: &str = "none";
+
+fn named(name: &str) -> Result<&'static Pass> {
+    find_pass(name).ok_or_else(|| Error::new(format!("there is no pass `{name}`; `sysyc passes` lists them")))
+}
+
+impl Options {
+    /// The passes to run, in order. It checks every pass name in the flags.
+    pub fn schedule(&self) -> Result<Vec<&'static Pass>> {
+        for name in self.print_before.iter().chain(&self.print_after).filter(|name| *name != EVERY_PASS) {
+            named(name)?;
+        }
+        for name in &self.disable {
+            if named(name)?.is_required() {
+                return Err(Error::new(format!("pass `{name}` cannot be disabled: the back end depends on it")));
+            }
+        }
+        let mut passes = match &self.passes {
+            Some(names) => {
+                names.iter().filter(|name| *name != NO_PASS).map(|name| named(name)).collect::<Result<_>>()?
+            }
+            None => pipeline(self.level.optimizes()),
+        };
+        passes.retain(|pass| !self.disable.iter().any(|name| name == pass.name));
+        Ok(passes)
+    }
+
+    fn context(&self) -> Context {
+        let mut machine = backend::machine(self.target);
+        machine.cores = machine.cores.min(self.threads);
+        Context::new(sysyc_opt::Options { machine, minimum_thresholds: self.min_thresholds })
+    }
+}
+
+impl Compilation<'_> {
+    pub fn optimize(&mut self, module: &mut Module, observer: Observer) -> Result<()> {
+        self.run_passes(&self.options.schedule()?, module, observer)
+    }
+
+    /// The usual pipeline ends with the passes that the back end depends on, but a list from `--passes` may not.
+    pub(super) fn prepare_for_back_end(&mut self, module: &mut Module) -> Result<()> {
+        if self.options.passes.is_none() {
+            return Ok(());
+        }
+        self.run_passes(&pipeline(false), module, &mut |_, _| {})
+    }
+
+    fn run_passes(&mut self, passes: &[&'static Pass], module: &mut Module, observer: Observer) -> Result<()> {
+        let options = self.options;
+        let mut context = options.context();
+        let holds = |names: &[String], wanted: &str| names.iter().any(|name| name == wanted);
+        for (position, pass) in (1..).zip(passes) {
+            let print =
+                |when: &str, module: &Module| say(format!("; {when} {} (pass {position})\n{module}", pass.name));
+            if holds(&options.print_before, pass.name) || holds(&options.print_before, EVERY_PASS) {
+                print("before", module);
+            }
+            self.ledger.enter(pass.name);
+            let changed = pass.run(module, &mut context);
+            self.ledger.leave_pass(changed);
+            if holds(&options.print_after, pass.name) || changed && holds(&options.print_after, EVERY_PASS) {
+                print("after", module);
+            }
+            self.verify_if_asked(module)?;
+            observer(Step { position, name: pass.name, changed }, module);
+        }
+        if options.remarks {
+            for Remark { line, applied, message } in context.remarks() {
+                say(format!("{}:{line}: {}: {message}", self.name, if applied { "optimized" } else { "missed" }));
+            }
+        }
+        Ok(())
+    }
+}

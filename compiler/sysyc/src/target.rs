@@ -1,0 +1,59 @@
+//! The targets, as the command line and the outside tools know them.
+
+use std::fmt::{self, Display};
+
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Target {
+    /// ARMv8.0-A with NEON, tuned for the Cortex-A53
+    Aarch64,
+    /// RV64GC, tuned for BOOM
+    Riscv64,
+}
+
+impl Target {
+    pub const ALL: [Self; 2] = [Self::Aarch64, Self::Riscv64];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Aarch64 => "aarch64",
+            Self::Riscv64 => "riscv64",
+        }
+    }
+
+    pub(crate) fn is_host(self) -> bool {
+        std::env::consts::OS == "linux" && std::env::consts::ARCH == self.name()
+    }
+
+    /// The gcc flag for exactly the contest's instruction set.
+    pub(crate) fn march(self) -> &'static str {
+        match self {
+            Self::Aarch64 => "-march=armv8-a",
+            Self::Riscv64 => "-march=rv64gc",
+        }
+    }
+
+    /// A QEMU processor that traps on instructions which the contest's core lacks.
+    pub(crate) fn qemu_cpu(self) -> &'static str {
+        match self {
+            Self::Aarch64 => "cortex-a53",
+            Self::Riscv64 => "rv64,zba=false,zbb=false,zbc=false,zbs=false",
+        }
+    }
+
+    pub(crate) fn debian_architecture(self) -> &'static str {
+        match self {
+            Self::Aarch64 => "arm64",
+            Self::Riscv64 => "riscv64",
+        }
+    }
+}
+
+impl Display for Target {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(self.name())
+    }
+}

@@ -1,0 +1,66 @@
+//! The flags that look at single passes.
+
+use crate::{Folder, assert_holds};
+
+#[test]
+fn textual_ir_is_read_back_optimized_and_run() {
+    let folder = Folder::new();
+    let unoptimized = folder.stdout("sysyc --passes=none --emit=ir a.sy | tee a.ir");
+    assert_eq!(folder.stdout("sysyc --passes=none --emit=ir a.ir"), unoptimized);
+    assert_holds(&unoptimized, &["call i32 @twice("]);
+    assert!(!folder.stdout("sysyc --passes=inline --verify --emit=ir a.ir").contains("call i32 @twice("));
+    assert_eq!(folder.exits(3, "echo 21 | sysyc run --passes=inline a.ir").stdout, "42");
+
+    folder.write("bad.ir", unoptimized.replace("add", "frobnicate"));
+    let line = 1 + unoptimized.lines().position(|line| line.contains("add")).unwrap();
+    folder.refuses("sysyc -S bad.ir", &format!("bad.ir:{line}:"));
+}
+
+#[test]
+fn a_pass_can_be_disabled_unless_it_is_required() {
+    let folder = Folder::new();
+    assert!(!folder.stdout("sysyc -O2 --emit=ir a.sy").contains("@twice"));
+    assert_holds(&folder.stdout("sysyc -O2 --emit=ir --disable=inline a.sy"), &["@twice"]);
+    assert_holds(&folder.stdout("sysyc passes"), &[" inline "]);
+    assert!(!folder.stdout("sysyc passes --disable=inline").contains("  inline  "));
+    folder.refuses("sysyc -S --disable=legalize a.sy", "cannot be disabled");
+    for flag in ["disable", "passes", "print-before", "print-after"] {
+        folder.refuses(&format!("sysyc -S --{flag}=inline,nonesuch a.sy"), "there is no pass `nonesuch`");
+    }
+}
+
+#[test]
+fn the_ir_around_a_pass_is_printed_and_can_be_replayed() {
+    let folder = Folder::new();
+    let after = folder.stderr("sysyc -S --passes=inline --print-after=inline a.sy");
+    let replayed = folder
+        .stdout("sysyc -S --passes=inline --print-before=inline a.sy 2>b.ir; sysyc --passes=inline --emit=ir b.ir");
+    assert_eq!(after, format!("; after inline (pass 1)\n{replayed}"));
+    let all = folder.stderr("sysyc --emit=ir --passes=inline,inline --print-after=all a.sy");
+    assert_eq!(all.matches("; after").count(), 1, "the second run changes nothing");
+}
+
+#[test]
+fn passes_are_timed_and_counted() {
+    let folder = Folder::new();
+    assert_holds(&folder.stderr("sysyc -S -O2 --time-passes a.sy"), &["front-end", "inline", "select", "total"]);
+    let stats = folder.stdout("sysyc --emit=ir -o /dev/null --passes=inline,inline --pass-stats=- a.sy");
+    assert_eq!(stats, "# sysyc pass-stats 1\ninline\t2\t1\n");
+}
+
+#[test]
+fn remarks_name_the_loops_line() {
+    let remarks = Folder::new().stderr("sysyc -S -O2 --remarks dot.sy");
+    assert!(
+        remarks.lines().any(|line| line.starts_with("dot.sy:7: optimized: ") && line.contains("vector")),
+        "{remarks}"
+    );
+}
+
+#[test]
+fn bisect_clears_right_passes_and_blames_a_faulty_program() {
+    let folder = Folder::new();
+    assert_holds(&folder.stdout("sysyc bisect dot.sy"), &["no pass changes"]);
+    folder.write("wild.sy", "int a[2];\nint main() { return a[getint()]; }");
+    folder.refuses("echo 9 | sysyc bisect wild.sy --input -", "fails before any pass: out-of-bounds");
+}

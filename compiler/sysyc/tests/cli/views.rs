@@ -1,0 +1,107 @@
+//! `--emit`, line tables, and `sysyc tblgen`.
+
+use serde_json::Value;
+
+use crate::{Folder, TARGETS, assert_holds, project};
+
+#[test]
+fn each_stage_can_be_shown() {
+    let folder = Folder::new();
+    assert_holds(&folder.stdout("sysyc --emit=ast dot.sy"), &["dot", "while", "sum"]);
+    assert_holds(&folder.stdout("sysyc --emit=ir dot.sy"), &["sysyc-ir 1", "@dot(", "phi"]);
+    assert_holds(
+        &folder.stdout("sysyc --emit=cfg dot.sy"),
+        &["digraph", "label=\"dot\"", "[label=true]", "[label=false]"],
+    );
+    for target in TARGETS {
+        assert_holds(&folder.stdout(&format!("sysyc --target {target} --emit=mir dot.sy")), &["dot", "main", "putint"]);
+        assert_holds(
+            &folder.stdout(&format!("sysyc --target {target} --emit=interference dot.sy")),
+            &["graph", " -- "],
+        );
+    }
+}
+
+#[test]
+fn allocation_figures_show_register_pressure() {
+    let folder = Folder::new();
+    let reads: String = (0..40).map(|n| format!("int v{n} = getint(); ")).collect();
+    let writes: String = (0..40).map(|n| format!("putint(v{n}); ")).collect();
+    folder.write("p.sy", format!("void calm() {{ putch(1); }} int main() {{ {reads}{writes} calm(); return 0; }}"));
+    let stats = folder.stderr("sysyc -S --stats p.sy");
+    let row =
+        |name: &str| stats.lines().find(|line| line.starts_with(name)).unwrap().split_whitespace().collect::<Vec<_>>();
+    let figure = |name: &str, title: &str| row(name)[row("function").iter().position(|cell| *cell == title).unwrap()];
+    assert_eq!([figure("calm", "spills"), figure("calm", "perfect"), figure("main", "perfect")], ["0", "yes", "no"]);
+    assert!(figure("main", "spills").parse::<u32>().unwrap() >= 20, "{stats}");
+}
+
+/// `scripts/test-page.sh` tests the page's behaviour in a browser.
+#[test]
+fn the_page_holds_every_stage_and_treats_the_program_as_data() {
+    let folder = Folder::new();
+    folder.write(
+        "<b>.sy",
+        "// </script><!-- @DATA@\nint f() { return 2; }\nint main() {\n  putint(f());\n  return 0;\n}",
+    );
+    let page = folder.stdout("sysyc -O2 --emit=html '<b>.sy' && cat '<b>.html'");
+    assert_holds(&page, &["<title>&lt;b&gt;.sy: aarch64 -O2</title>"]);
+    let json = page.split_once("application/json\">").unwrap().1.split_once("</script>").unwrap().0;
+    let data: Value = serde_json::from_str(json).unwrap();
+    assert_eq!(data["source"][0], "// </script><!-- @DATA@");
+    let names: Vec<_> =
+        data["stages"].as_array().unwrap().iter().map(|stage| stage["name"].as_str().unwrap()).collect();
+    assert!(["front end", "inline", "selection", "allocation"].iter().all(|name| names.contains(name)), "{names:?}");
+    let call = data["assembly"].as_array().unwrap().iter().find(|row| row[0].as_str().unwrap().contains("putint"));
+    assert_eq!(call.unwrap()[1], 4);
+}
+
+#[test]
+fn verbose_assembly_quotes_the_source() {
+    let folder = Folder::new();
+    assert_holds(&folder.stdout("sysyc -S -fverbose-asm a.sy -o -"), &["putint(twice(n));"]);
+    assert!(!folder.stdout("sysyc -S a.sy -o -").contains("putint(twice(n));"));
+}
+
+#[test]
+fn gdb_steps_through_the_source() {
+    for target in TARGETS {
+        let session = Folder::new().stdout(&format!(
+            "sysyc -g --target {target} a.sy -o a || exit
+             echo 21 | timeout 300 qemu-{target} -g gdb.socket ./a >/dev/null &
+             until [ -S gdb.socket ]; do kill -0 $! || exit; sleep 0.1; done
+             timeout 300 gdb-multiarch -nx -batch a -ex 'target remote gdb.socket' -ex 'break a.sy:5' -ex continue \
+               -ex next -ex step -ex backtrace -ex 'tbreak a.sy:7' -ex continue -ex continue
+             status=$?; kill $! 2>/dev/null; exit $status"
+        ));
+        let stops = [
+            "5\t  int n = getint();",
+            "6\t  putint(twice(n));",
+            "2\t  return n + n;",
+            "in main () at a.sy:6",
+            "7\t  return 3;",
+        ];
+        let positions =
+            stops.map(|stop| session.find(stop).unwrap_or_else(|| panic!("no {stop:?} on {target} in:\n{session}")));
+        assert!(positions.is_sorted(), "{session}");
+    }
+}
+
+#[test]
+fn tblgen_prints_records_enums_and_json() {
+    let folder = Folder::new();
+    folder.write("r.td", "class Reg<int n> { int Number = n; }\nforeach i = [0, 1] in def R#i : Reg<i>;\ndef Other;\n");
+    assert_holds(&folder.stdout("sysyc tblgen r.td"), &["def R1 {", "int Number = 1;"]);
+    assert_eq!(folder.stdout("sysyc tblgen --print-records <r.td"), folder.stdout("sysyc tblgen r.td"));
+    assert_holds(&folder.stdout("sysyc tblgen r.td --print-enums --class=Reg"), &["R0, R1"]);
+    let json: Value = serde_json::from_str(&folder.stdout("sysyc tblgen r.td --dump-json")).unwrap();
+    assert_eq!(json["R1"]["Number"], 1);
+    folder.refuses("sysyc tblgen r.td --print-enums --class=Missing", "no class `Missing`");
+    folder.refuses("echo 'def A : B;' >bad.td && sysyc tblgen bad.td", "bad.td:1:");
+
+    let description = project("compiler/codegen/src/riscv64/riscv64.td");
+    assert_holds(
+        &folder.stdout(&format!("sysyc tblgen '{}' --print-enums --class=Instruction", description.display())),
+        &["ADDI"],
+    );
+}

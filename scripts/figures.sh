@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Measures the project's benchmarks, and rewrites the results in docs/benchmarks.md and its chart.
+# Usage: figures.sh EXECUTABLE [more arguments for sysyc bench]
+set -euo pipefail
+
+sysyc=$(realpath "$1")
+shift
+cd "$(dirname "$0")/.."
+page=docs/benchmarks.md
+
+tables=$("$sysyc" bench testcases/benchmarks --target both --chart docs/benchmarks.svg "$@")
+processor=$(lscpu | sed -n 's/^Model name: *//p' | head -n 1)
+emulator=$(qemu-riscv64 --version | head -n 1 | cut -d' ' -f3)
+method=$(sed '/^## Results$/q' "$page")
+
+cat >"$page" <<PAGE
+$method
+
+Measured by \`make figures${*:+ ARGS='$*'}\` on $processor ($(uname -m), $(nproc) cores), with QEMU $emulator.
+
+![Speed-up over gcc -O2 on each benchmark](benchmarks.svg)
+
+$tables
+PAGE
+echo "$tables"
