@@ -56,6 +56,35 @@ impl Flow {
     }
 }
 
+/// Which blocks lie on a path from block 0 to an exit that avoids the `marked` blocks, and also every
+/// block that can run between two of them. These are the paths that can do without a frame.
+pub fn paths_avoiding(successors: &[Vec<usize>], marked: Vec<usize>) -> Vec<bool> {
+    let predecessors = reversed(successors, 0..successors.len());
+    let spread = |mut pending: Vec<usize>, edges: &[Vec<usize>], may_enter: &dyn Fn(usize) -> bool| {
+        let mut reached = vec![false; edges.len()];
+        while let Some(block) = pending.pop() {
+            if may_enter(block) && !std::mem::replace(&mut reached[block], true) {
+                pending.extend(&edges[block]);
+            }
+        }
+        reached
+    };
+    let after_marked = spread(marked.clone(), successors, &|_| true);
+    let between_marked = spread(marked, &predecessors, &|block| after_marked[block]);
+    let from_entry = spread(vec![0], successors, &|block| !between_marked[block]);
+    let exits = (0..successors.len()).filter(|&block| successors[block].is_empty());
+    spread(exits.collect(), &predecessors, &|block| from_entry[block])
+}
+
+/// The predecessors of each block among `blocks`.
+fn reversed(successors: &[Vec<usize>], blocks: impl Iterator<Item = usize>) -> Vec<Vec<usize>> {
+    let mut predecessors = vec![Vec::new(); successors.len()];
+    for block in blocks {
+        successors[block].iter().for_each(|&next| predecessors[next].push(block));
+    }
+    predecessors
+}
+
 /// A depth-first search from block 0.
 struct Search {
     postorder: Vec<usize>,
@@ -89,10 +118,7 @@ impl Search {
 
     /// For each block, the header of the closest loop that it does not head, and whether it heads one.
     fn find_loops(&self, successors: &[Vec<usize>]) -> (Vec<Option<usize>>, Vec<bool>) {
-        let mut predecessors = vec![Vec::new(); successors.len()];
-        for &block in &self.postorder {
-            successors[block].iter().for_each(|&next| predecessors[next].push(block));
-        }
+        let predecessors = reversed(successors, self.postorder.iter().copied());
         let mut enclosing = vec![None; successors.len()];
         let mut is_header = vec![false; successors.len()];
         let mut collapsed = UnionFind::new(successors.len());

@@ -23,7 +23,7 @@ pub use allocation::{Allocation, Edit, Slot, Statistics};
 pub use check::check;
 pub use code::{Code, Kind, Operand, Role, VReg};
 pub use drawing::Drawing;
-pub use flow::{Flow, Loop};
+pub use flow::{Flow, Loop, paths_avoiding};
 pub use options::{Options, Step, Strategy};
 pub use registers::{Class, Clobbers, Reg, RegSet, Registers};
 

@@ -7,6 +7,7 @@
 //!   that those paths touch no preserved register and need no frame.
 
 use super::{Pos, Ranges, Segment, Variable, Variables};
+use crate::flow::paths_avoiding;
 use crate::program::{Cost, Program, price};
 use crate::{Class, RegSet, Registers};
 
@@ -43,23 +44,8 @@ impl Frameless {
 }
 
 fn call_free(program: &Program) -> Vec<bool> {
-    let callers = || program.calls.iter().map(|call| program.block_of(call.inst));
-    let returns = (0..program.blocks.len()).filter(|&block| program.blocks[block].successors.is_empty());
-    let spread = |seeds: Vec<usize>, forward: bool, may_enter: &dyn Fn(usize) -> bool| {
-        let mut reached = vec![false; program.blocks.len()];
-        let mut pending = seeds;
-        while let Some(index) = pending.pop() {
-            if may_enter(index) && !std::mem::replace(&mut reached[index], true) {
-                let block = &program.blocks[index];
-                pending.extend(if forward { &block.successors } else { &block.predecessors });
-            }
-        }
-        reached
-    };
-    let after_call = spread(callers().collect(), true, &|_| true);
-    let between_calls = spread(callers().collect(), false, &|block| after_call[block]);
-    let from_entry = spread(vec![0], true, &|block| !between_calls[block]);
-    spread(returns.collect(), false, &|block| from_entry[block])
+    let successors: Vec<Vec<usize>> = program.blocks.iter().map(|block| block.successors.to_vec()).collect();
+    paths_avoiding(&successors, program.calls.iter().map(|call| program.block_of(call.inst)).collect())
 }
 
 pub fn split_ranges(
