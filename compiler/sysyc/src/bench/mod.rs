@@ -165,7 +165,11 @@ impl Plan<'_> {
         let mut instructions = None;
         let outcome = Outcome::of(|folder, outcome| {
             let source = twin.as_ref().unwrap_or(&case.source);
-            let executable = runner.build(source, &contender.compiler, folder, self.limits, outcome)?;
+            let assembly = runner.translate(source, &contender.compiler, folder, self.limits, outcome)?;
+            if contender.is_peer {
+                peer::drop_attributes(&assembly)?;
+            }
+            let executable = runner.link(&assembly)?;
             for _ in 0..self.runs {
                 let time = check_run(case, runner.launcher.command(&executable, self.limits.stack_mib), self.limits)?;
                 outcome.timer_microseconds = outcome.timer_microseconds.into_iter().chain(time).min();

@@ -5,15 +5,15 @@ use std::process::Command;
 
 use clap::ValueEnum;
 
-use crate::Target;
 use crate::error::Result;
 use crate::process::find_program;
 use crate::suite::Compiler;
 use crate::toolchain::{Tools, missing, run_tool};
+use crate::{Target, files};
 
 pub const PRELUDE: &str = include_str!("prelude.h");
 const AS_SYSY: &str = "-x c++ -w -fno-exceptions -fwrapv -ffp-contract=off -S {input} -o {output}";
-/// The last three keep clang's output within what an older GNU assembler reads.
+/// The last two keep clang's output within what an older GNU assembler reads.
 const CLANG_ONLY: &str = "--target={target}-linux-gnu -Wno-c++11-narrowing -Xclang -cl-single-precision-constant \
                           -fno-addrsig -fno-integrated-as";
 const CLANG_VERSIONS: std::ops::RangeInclusive<u32> = 11..=40;
@@ -47,6 +47,13 @@ impl Peer {
         let version = run_tool(Command::new(&program).arg("--version"))?.lines().next().unwrap_or_default().to_owned();
         Ok((Compiler::new(program, flags), version))
     }
+}
+
+/// A new clang names RISC-V extensions that an older assembler refuses. `-march` already says the same.
+pub fn drop_attributes(assembly: &Path) -> Result<()> {
+    let text = files::read_text(assembly)?;
+    let kept = text.split_inclusive('\n').filter(|line| !line.trim_start().starts_with(".attribute"));
+    files::write(assembly, kept.collect::<String>())
 }
 
 fn gcc_with_cpp(target: Target, tools: &Tools) -> Result<PathBuf> {

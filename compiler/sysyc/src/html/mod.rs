@@ -49,9 +49,10 @@ impl Data {
     }
 }
 
-/// IR and machine IR end an instruction with `!LINE`.
+/// An instruction ends with `!LINE` in the IR, and with `; line LINE` in machine IR.
 fn annotated_row(text: &str) -> Row {
-    let split = text.rsplit_once(" !").and_then(|(code, line)| Some((code.to_owned(), line.parse().ok()?)));
+    let split = text.rsplit_once(" !").or_else(|| text.rsplit_once("; line "));
+    let split = split.and_then(|(code, line)| Some((code.trim_end().to_owned(), line.parse().ok()?)));
     split.unwrap_or_else(|| (text.to_owned(), 0))
 }
 

@@ -116,7 +116,7 @@ impl Runner {
             if case.companion("out").is_none() {
                 return self.expect_rejection(case, compiler, folder, limits);
             }
-            let executable = self.build(&case.source, compiler, folder, limits, outcome)?;
+            let executable = self.link(&self.translate(&case.source, compiler, folder, limits, outcome)?)?;
             outcome.timer_microseconds = check_run(case, self.launcher.command(&executable, limits.stack_mib), limits)?;
             Ok(())
         })
@@ -128,8 +128,8 @@ impl Runner {
         Ok(compiled)
     }
 
-    /// Compiles and links `source` in `folder`, and returns the executable.
-    pub(crate) fn build(
+    /// Compiles a valid program to assembly in `folder`, and returns that file.
+    pub(crate) fn translate(
         &self,
         source: &Path,
         compiler: &Compiler,
@@ -137,7 +137,7 @@ impl Runner {
         limits: Limits,
         outcome: &mut Outcome,
     ) -> Step<PathBuf> {
-        let (assembly, executable) = (folder.join("case.s"), folder.join("case"));
+        let assembly = folder.join("case.s");
         let compiled = self.compile(source, compiler, &assembly, limits)?;
         outcome.compile_seconds = compiled.processor_time.as_secs_f64();
         outcome.compile_peak_bytes = compiled.peak_bytes;
@@ -150,7 +150,12 @@ impl Runner {
         if !assembly.exists() {
             return Err(failure(Verdict::CompileError, "the compiler wrote no output"));
         }
-        self.linker.link(&assembly, self.linkage, &executable).map_err(|error| failure(Verdict::LinkError, error))?;
+        Ok(assembly)
+    }
+
+    pub(crate) fn link(&self, assembly: &Path) -> Step<PathBuf> {
+        let executable = assembly.with_extension("");
+        self.linker.link(assembly, self.linkage, &executable).map_err(|error| failure(Verdict::LinkError, error))?;
         Ok(executable)
     }
 
