@@ -1,1 +1,14 @@
-//! The program generator and differential tester of sysyc.
+//! A generator of well-defined SysY programs, and a harness that compares what sysyc makes of them with gcc.
+//!
+//! `generate` expands shapes into a `syntax` tree. Its `twin` tells whether it is well defined, and is printed as C.
+//! The `harness` runs both, `shrink` reduces what fails, and `campaign` drives them all.
+
+pub mod campaign;
+pub mod case;
+pub mod generate;
+mod harness;
+pub mod options;
+mod random;
+pub mod shrink;
+pub mod syntax;
+mod twin;

@@ -1,0 +1,232 @@
+//! Runs a twin, and refuses it at the first thing that SysY leaves undefined or when it runs too long.
+//!
+//! This is what keeps generated, mutated and shrunk programs well defined.
+
+use super::library::Streams;
+use super::{Argument, Callee, Expr, Place, Stmt, Twin, Value, Variable};
+use crate::syntax::Operator;
+
+const MAX_CALL_DEPTH: usize = 250;
+
+/// Why a program is of no use as a test.
+pub(super) type Outcome<T> = Result<T, &'static str>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Behaviour {
+    pub input: String,
+    pub output: Vec<u8>,
+    pub exit_code: u8,
+    /// The number of expressions evaluated.
+    pub steps: u64,
+}
+
+pub fn evaluate(twin: &Twin, input_seed: u64, max_steps: u64) -> Outcome<Behaviour> {
+    let mut machine = Machine {
+        twin,
+        memory: Vec::new(),
+        variables: Vec::new(),
+        frame: 0,
+        depth: 0,
+        fuel: max_steps,
+        streams: Streams::new(input_seed),
+    };
+    for global in &twin.globals {
+        let pointer = machine.allocate(global.storage.element_count(), Some(Value::zero(global.storage.scalar)));
+        global.values.iter().for_each(|&(index, value)| machine.memory[pointer.start + index] = Some(value));
+        machine.variables.push(pointer);
+    }
+    let exit_code = machine.call(twin.main, Vec::new())?.int().unwrap_or(0) as u8;
+    let Streams { input, output, .. } = machine.streams;
+    Ok(Behaviour { input, output, exit_code, steps: max_steps - machine.fuel })
+}
+
+/// An address, with the bounds of the object that it must stay in.
+#[derive(Clone, Copy)]
+struct Pointer {
+    start: usize,
+    at: usize,
+    end: usize,
+}
+
+enum Passed {
+    Value(Value),
+    Array(Pointer),
+}
+
+enum Flow {
+    Next,
+    Break,
+    Continue,
+    Return(Value),
+}
+
+/// Stands for the result of a void call, which lowering never lets a program use.
+const NOTHING: Value = Value::Int(0);
+
+struct Machine<'a> {
+    twin: &'a Twin,
+    /// `None` is indeterminate.
+    memory: Vec<Option<Value>>,
+    /// The globals, then the locals of each running call.
+    variables: Vec<Pointer>,
+    frame: usize,
+    depth: usize,
+    fuel: u64,
+    streams: Streams,
+}
+
+impl Machine<'_> {
+    fn spend(&mut self, steps: usize) -> Outcome<()> {
+        self.fuel = self.fuel.checked_sub(steps as u64).ok_or("runs too long")?;
+        Ok(())
+    }
+
+    fn allocate(&mut self, length: usize, content: Option<Value>) -> Pointer {
+        let start = self.memory.len();
+        self.memory.resize(start + length, content);
+        Pointer { start, at: start, end: start + length }
+    }
+
+    fn call(&mut self, function: usize, arguments: Vec<Passed>) -> Outcome<Value> {
+        if self.depth == MAX_CALL_DEPTH {
+            return Err("recurses too deep");
+        }
+        let function = &self.twin.functions[function];
+        let (caller_frame, memory_mark) = (self.frame, self.memory.len());
+        self.frame = self.variables.len();
+        let mut arguments = arguments.into_iter();
+        for local in &function.locals {
+            let pointer = match arguments.next() {
+                Some(Passed::Array(pointer)) => pointer,
+                Some(Passed::Value(value)) => self.allocate(1, Some(value)),
+                None => self.allocate(local.element_count(), None),
+            };
+            self.variables.push(pointer);
+        }
+        self.spend((self.memory.len() - memory_mark) / 8)?;
+        self.depth += 1;
+        let flow = self.run(&function.body)?;
+        self.depth -= 1;
+        self.variables.truncate(self.frame);
+        self.memory.truncate(memory_mark);
+        self.frame = caller_frame;
+        match flow {
+            Flow::Return(value) => Ok(value),
+            _ if function.result.is_none() => Ok(NOTHING),
+            _ => Err("returns no value"),
+        }
+    }
+
+    fn run(&mut self, body: &[Stmt]) -> Outcome<Flow> {
+        for stmt in body {
+            match self.statement(stmt)? {
+                Flow::Next => {}
+                leaving => return Ok(leaving),
+            }
+        }
+        Ok(Flow::Next)
+    }
+
+    fn statement(&mut self, stmt: &Stmt) -> Outcome<Flow> {
+        match stmt {
+            Stmt::Forget(local) => self.reset(*local, None)?,
+            Stmt::Zero(local, scalar) => self.reset(*local, Some(Value::zero(*scalar)))?,
+            Stmt::Assign(place, value) => {
+                let at = self.address(place)?.at;
+                self.memory[at] = Some(self.value(value)?);
+            }
+            Stmt::Evaluate(expr) => drop(self.value(expr)?),
+            Stmt::If(condition, then, otherwise) => {
+                let taken = if self.value(condition)?.is_true() { then } else { otherwise };
+                return self.run(taken);
+            }
+            Stmt::While(condition, body) => {
+                while self.value(condition)?.is_true() {
+                    match self.run(body)? {
+                        Flow::Break => break,
+                        Flow::Next | Flow::Continue => {}
+                        returning => return Ok(returning),
+                    }
+                }
+            }
+            Stmt::Break => return Ok(Flow::Break),
+            Stmt::Continue => return Ok(Flow::Continue),
+            Stmt::Return(None) => return Ok(Flow::Return(NOTHING)),
+            Stmt::Return(Some(value)) => return self.value(value).map(Flow::Return),
+        }
+        Ok(Flow::Next)
+    }
+
+    fn reset(&mut self, local: usize, content: Option<Value>) -> Outcome<()> {
+        let Pointer { start, end, .. } = self.variables[self.frame + local];
+        self.memory[start..end].fill(content);
+        self.spend((end - start) / 8)
+    }
+
+    fn address(&mut self, place: &Place) -> Outcome<Pointer> {
+        let base = match place.variable {
+            Variable::Global(global) => self.variables[global],
+            Variable::Local(local) => self.variables[self.frame + local],
+        };
+        let mut at = base.at as i64;
+        for (subscript, stride) in &place.subscripts {
+            at += i64::from(self.value(subscript)?.int().unwrap_or(0)) * *stride as i64;
+        }
+        let inside = (base.start as i64..base.end as i64).contains(&at);
+        if inside { Ok(Pointer { at: at as usize, ..base }) } else { Err("leaves an array") }
+    }
+
+    fn value(&mut self, expr: &Expr) -> Outcome<Value> {
+        self.spend(1)?;
+        match expr {
+            Expr::Constant(value) => Ok(*value),
+            Expr::Load(place) => {
+                let at = self.address(place)?.at;
+                self.memory[at].ok_or("reads an indeterminate value")
+            }
+            Expr::Negate(inner) => self.value(inner).map(Value::negated),
+            Expr::Convert(scalar, inner) => self.value(inner)?.converted(*scalar).ok_or("converts out of range"),
+            Expr::Binary(operator, _, left, right) => match (operator, self.value(left)?) {
+                (Operator::And, left) if !left.is_true() => Ok(Value::Int(0)),
+                (Operator::Or, left) if left.is_true() => Ok(Value::Int(1)),
+                (_, left) => left.apply(*operator, self.value(right)?).ok_or("divides by zero"),
+            },
+            Expr::Call(callee, arguments) => {
+                let arguments = arguments.iter().map(|argument| self.pass(argument)).collect::<Outcome<_>>()?;
+                match callee {
+                    Callee::Function(function) => self.call(*function, arguments),
+                    _ => self.call_library(callee, &arguments),
+                }
+            }
+        }
+    }
+
+    fn pass(&mut self, argument: &Argument) -> Outcome<Passed> {
+        match argument {
+            Argument::Value(value) => self.value(value).map(Passed::Value),
+            Argument::Array(setup, place) => {
+                self.run(setup)?;
+                self.address(place).map(Passed::Array)
+            }
+        }
+    }
+
+    fn call_library(&mut self, callee: &Callee, arguments: &[Passed]) -> Outcome<Value> {
+        let mut values = Vec::new();
+        let mut array = 0..0;
+        for argument in arguments {
+            match *argument {
+                Passed::Value(value) => values.push(value),
+                Passed::Array(Pointer { at, end, .. }) => array = at..end,
+            }
+        }
+        let array = &mut self.memory[array];
+        match callee {
+            Callee::Read(name, description) => return self.streams.read(name, description, array),
+            Callee::Write(name) => self.streams.write(name, values[0], array)?,
+            Callee::Format(format) => self.streams.write_formatted(format, &values)?,
+            Callee::Timer | Callee::Function(_) => {}
+        }
+        Ok(NOTHING)
+    }
+}

@@ -1,0 +1,124 @@
+//! The SysY library for the evaluator. Reading invents a value that fits the call's description and records it.
+
+use std::collections::HashMap;
+use std::fmt::Write as _;
+
+use super::Value;
+use super::evaluate::Outcome;
+use crate::random::Random;
+use crate::syntax::Scalar;
+
+/// Of input or of output. Formatting numbers is the slowest thing that a test does under emulation.
+const MAX_BYTES: usize = 24_000;
+
+pub(super) struct Streams {
+    pub input: String,
+    pub output: Vec<u8>,
+    seed: u64,
+    /// One sequence for each range, so that deleting one read changes few others.
+    sequences: HashMap<(i32, i32), Random>,
+}
+
+impl Streams {
+    pub fn new(seed: u64) -> Self {
+        Self { input: String::new(), output: Vec::new(), seed, sequences: HashMap::new() }
+    }
+
+    /// `description` is the lowest and highest value, after the count if an array is read.
+    pub fn read(&mut self, function: &str, description: &[i32], array: &mut [Option<Value>]) -> Outcome<Value> {
+        let scalar = if matches!(function, "getfloat" | "getfarray") { Scalar::Float } else { Scalar::Int };
+        match *description {
+            [low, high] if function == "getch" => {
+                let code = self.invent(Scalar::Int, low, high);
+                let letter = code.int().and_then(|code| u8::try_from(code).ok()).filter(u8::is_ascii_alphabetic);
+                self.input.push(letter.ok_or("reads a character that could join a number")?.into());
+                Ok(code)
+            }
+            [low, high] => {
+                let value = self.invent(scalar, low, high);
+                self.record(value)
+            }
+            [count, low, high] => {
+                self.record(Value::Int(count))?;
+                for element in array.get_mut(..count as usize).ok_or("leaves an array")? {
+                    let value = self.invent(scalar, low, high);
+                    *element = Some(self.record(value)?);
+                }
+                Ok(Value::Int(count))
+            }
+            _ => Err("does not describe its input"),
+        }
+    }
+
+    fn record(&mut self, value: Value) -> Outcome<Value> {
+        let _ = write!(self.input, " {value}");
+        if self.input.len() > MAX_BYTES { Err("reads too much") } else { Ok(value) }
+    }
+
+    fn invent(&mut self, scalar: Scalar, low: i32, high: i32) -> Value {
+        let seed = self.seed ^ (u64::from(low as u32) << 32 | u64::from(high as u32));
+        let random = self.sequences.entry((low, high)).or_insert_with(|| Random::new(seed));
+        let (low, high) = (i64::from(low), i64::from(high));
+        match scalar {
+            // Most sevenths are inexact, so a change in the order of rounding shows.
+            Scalar::Float => Value::Float(random.between(low * 7, high * 7) as f32 / 7.0),
+            Scalar::Int if high - low > 1 << 20 && random.one_in(2) => {
+                let power = 1 << random.below(32);
+                let near = *random.pick(&[low, high, 0, power, -power]) + random.between(-2, 2);
+                Value::Int(near.clamp(low, high) as i32)
+            }
+            Scalar::Int => Value::Int(random.between(low, high) as i32),
+        }
+    }
+
+    pub fn write(&mut self, function: &str, first: Value, array: &[Option<Value>]) -> Outcome<()> {
+        match function {
+            "putint" | "putfloat" => self.number(first),
+            "putch" => self.character(first),
+            _ => {
+                self.number(first)?;
+                self.output.push(b':');
+                for element in array.get(..first.int().unwrap_or(0) as usize).ok_or("leaves an array")? {
+                    self.output.push(b' ');
+                    self.number(element.ok_or("reads an indeterminate value")?)?;
+                }
+                self.bytes(b"\n")
+            }
+        }
+    }
+
+    /// Knows `%d`, `%a`, `%c` and `\n`.
+    pub fn write_formatted(&mut self, quoted: &str, values: &[Value]) -> Outcome<()> {
+        let format = quoted.trim_matches('"').replace("\\n", "\n");
+        let mut pieces = format.split('%');
+        self.bytes(pieces.next().unwrap_or("").as_bytes())?;
+        let mut values = values.iter();
+        for piece in pieces {
+            match (piece.chars().next(), values.next()) {
+                (Some('d'), Some(&value @ Value::Int(_))) | (Some('a'), Some(&value @ Value::Float(_))) => {
+                    self.number(value)?;
+                }
+                (Some('c'), Some(&value)) => self.character(value)?,
+                _ => return Err("gives putf a wrong argument"),
+            }
+            self.bytes(&piece.as_bytes()[1..])?;
+        }
+        Ok(())
+    }
+
+    fn number(&mut self, value: Value) -> Outcome<()> {
+        if value.is_nan() { Err("prints a NaN") } else { self.bytes(value.to_string().as_bytes()) }
+    }
+
+    fn character(&mut self, value: Value) -> Outcome<()> {
+        match value {
+            Value::Int(code @ (10 | 32..=126)) => self.bytes(&[code as u8]),
+            _ => Err("prints a character that is not text"),
+        }
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) -> Outcome<()> {
+        self.output.extend(bytes);
+        if self.output.len() > MAX_BYTES { Err("prints too much") } else { Ok(()) }
+    }
+}

@@ -1,0 +1,41 @@
+use std::collections::HashSet;
+
+use sysyc_fuzz::generate::{draw, families, generate};
+use sysyc_fuzz::syntax::parse;
+
+#[test]
+fn a_seed_always_gives_the_same_program_and_other_seeds_give_others() {
+    let mut programs = HashSet::new();
+    for seed in 0..40 {
+        let [first, second] = [(); 2].map(|()| generate(&families(), seed).unwrap().0);
+        assert_eq!((&first.program, &first.behaviour), (&second.program, &second.behaviour));
+        assert!(programs.insert(first.program.to_string()));
+    }
+}
+
+#[test]
+fn every_shape_is_always_valid_and_mostly_well_defined() {
+    const DRAWS: u64 = 24;
+    let mut complaints = Vec::new();
+    for family in &families() {
+        for shape in &family.shapes {
+            let reasons: Vec<_> = (0..DRAWS).filter_map(|seed| draw(family, shape, seed).err()).collect();
+            let invalid = reasons.iter().find(|reason| !reason.starts_with("refused"));
+            if let Some(reason) = invalid.or(reasons.first().filter(|_| reasons.len() as u64 > DRAWS / 2)) {
+                complaints.push(format!(
+                    "{}/{}: {} of {DRAWS} draws fail: {reason}",
+                    family.name,
+                    shape.name,
+                    reasons.len()
+                ));
+            }
+        }
+    }
+    assert!(complaints.is_empty(), "{}", complaints.join("\n"));
+}
+
+#[test]
+fn printing_keeps_the_parentheses_that_matter_and_drops_the_descriptions_of_input() {
+    let program = parse("int main() { return (1 - (2 - 3)) * -(-(4)) + (5 * getint(1, 9)); }").unwrap();
+    assert_eq!(program.to_string(), "int main() {\n  return (1 - (2 - 3)) * -(-4) + 5 * getint();\n}\n");
+}
