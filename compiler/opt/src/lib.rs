@@ -6,6 +6,7 @@ mod lower;
 mod pass;
 mod pipeline;
 pub mod transform;
+pub mod vector;
 
 pub use context::{Context, Options, Remark};
 pub use pass::Pass;
