@@ -65,12 +65,14 @@ impl Diagnostic {
         });
         let help = self.help.as_deref().map(|text| Level::Help.title(text));
         let rendered = renderer.render(self.level.title(&title).snippets(snippets).footers(help)).to_string();
+        let rendered = rendered.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
         if excerpts[0].from_line_start {
             return rendered;
         }
         // The renderer would count columns from the start of the excerpt.
         let line = excerpts[0].line;
-        let column = source.text()[source.line_span(line).start()..self.span().start()].chars().count() + 1;
+        let before = source.span(source.line_span(line).start(), self.span().start());
+        let column = source.text()[before.range()].chars().count() + 1;
         rendered.replacen('\n', &format!("\n --> {name}:{line}:{column}\n"), 1)
     }
 
@@ -78,6 +80,7 @@ impl Diagnostic {
     fn excerpts(&self, source: &Source) -> Vec<Excerpt> {
         let mut excerpts: Vec<Excerpt> = Vec::new();
         for (index, &(span, _)) in self.labels.iter().enumerate() {
+            let span = source.span(span.start(), span.end());
             let shown = excerpts.iter().position(|excerpt| excerpt.holds(span)).unwrap_or_else(|| {
                 excerpts.push(Excerpt::around(source, span));
                 excerpts.len() - 1
@@ -101,10 +104,9 @@ impl Excerpt {
     fn around(source: &Source, span: Span) -> Excerpt {
         let line = source.line_of(span.start());
         let whole = source.line_span(line);
-        let boundary = |at: usize| (0..=at).rfind(|&at| source.text().is_char_boundary(at)).unwrap_or(0);
         let from_line_start = span.start() - whole.start() <= CONTEXT_BYTES;
-        let start = if from_line_start { whole.start() } else { boundary(span.start() - CONTEXT_BYTES / 4) };
-        let window = Span::new(start, boundary(whole.end().min(span.start() + CONTEXT_BYTES)));
+        let start = if from_line_start { whole.start() } else { span.start() - CONTEXT_BYTES / 4 };
+        let window = source.span(start, whole.end().min(span.start() + CONTEXT_BYTES));
         // The added space gives a label at the end of the line something to point at.
         let text = printable(&source.text()[window.range()], source.is_bytewise()) + " ";
         Excerpt { line, window, from_line_start, text, labels: Vec::new() }

@@ -103,6 +103,14 @@ impl Source {
         self.bytewise
     }
 
+    /// The span from `start` to `end`, each moved on to a character's boundary. The parser sees one ASCII character
+    /// where the text has a full-width one, so its offsets can fall inside that.
+    pub(crate) fn span(&self, start: usize, end: usize) -> Span {
+        let boundary =
+            |at: usize| (at..self.text.len()).find(|&at| self.text.is_char_boundary(at)).unwrap_or(self.text.len());
+        Span::new(boundary(start), boundary(end))
+    }
+
     /// The line, counted from 1, that holds the byte at `offset`.
     pub(crate) fn line_of(&self, offset: usize) -> u32 {
         self.line_starts.partition_point(|&start| start as usize <= offset) as u32

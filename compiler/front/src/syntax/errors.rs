@@ -49,14 +49,17 @@ impl Builder<'_, '_> {
             return;
         }
         let found = self.token_at(pair.as_span().start());
-        if self.text[found.range()].starts_with(REPORTED) {
+        let first = self.token_at(self.construct.start);
+        let is_in_switch =
+            matches!(self.token(first), "case" | "default") && self.unit.dropped_words.contains("switch");
+        if is_in_switch || self.token(found).starts_with(REPORTED) {
             self.construct.broken = true;
             return;
         }
         let site = foreign::Site {
             text: self.text,
             missing: pair.as_rule(),
-            first: self.token_at(self.construct.start),
+            first,
             previous: self.previous_token(found.start()),
             found,
         };
@@ -64,9 +67,9 @@ impl Builder<'_, '_> {
     }
 
     fn describe(&self, missing: Rule, found: Span) -> Diagnostic {
-        let previous = &self.text[self.previous_token(found.start()).range()];
+        let previous = self.token(self.previous_token(found.start()));
         let error = |message| Diagnostic::error(found, message);
-        match (missing, previous, &self.text[found.range()]) {
+        match (missing, previous, self.token(found)) {
             (Rule::no_semicolon, ..) => self.missing_semicolon(found),
             (Rule::no_operand, "[", "]") => self.expected("a length or a subscript", found),
             (Rule::no_operand, ",", "}") => error("a list cannot end in a comma"),
@@ -93,10 +96,10 @@ impl Builder<'_, '_> {
     /// `retrun x;` and `flaot y;` look like a name that lacks its semicolon.
     fn missing_semicolon(&self, found: Span) -> Diagnostic {
         let first = self.token_at(self.construct.start);
-        let word = &self.text[first.range()];
+        let word = self.token(first);
         let keywords = ["int", "float", "void", "const", "tensor", "if", "else", "while", "return"];
         let error = self.expected("`;`", found);
-        let could_be_keyword = self.previous_token(found.start()) == first || &self.text[found.range()] == "{";
+        let could_be_keyword = self.previous_token(found.start()) == first || self.token(found) == "{";
         match crate::spelling::nearest(word, keywords).filter(|_| could_be_keyword && !keywords.contains(&word)) {
             Some(keyword) => error.label(first, format!("did you mean `{keyword}`?")),
             None => error,
@@ -104,7 +107,7 @@ impl Builder<'_, '_> {
     }
 
     fn expected(&self, what: &str, found: Span) -> Diagnostic {
-        let token = &self.text[found.range()];
+        let token = self.token(found);
         let previous = self.previous_token(found.start());
         let message = match token.chars().next() {
             None => format!("expected {what}, found the end of the file"),
@@ -119,17 +122,21 @@ impl Builder<'_, '_> {
         Diagnostic::error(found, message)
     }
 
+    fn token(&self, span: Span) -> &str {
+        self.text[span.range()].trim_ascii_end()
+    }
+
     /// The word or character at `offset`, or after the white space there. It is empty at the end of the file.
     fn token_at(&self, offset: usize) -> Span {
         let rest = self.text[offset..].trim_ascii_start();
         let start = self.text.len() - rest.len();
-        Span::new(start, start + leading_word(rest).len().max(rest.chars().next().map_or(0, char::len_utf8)))
+        self.source.span(start, start + leading_word(rest).len().max(rest.chars().next().map_or(0, char::len_utf8)))
     }
 
     /// The last word or character before `offset`.
     pub(super) fn previous_token(&self, offset: usize) -> Span {
         let before = self.text[..offset].trim_ascii_end();
         let last = before.chars().next_back().map_or(0, char::len_utf8);
-        Span::new(before.trim_end_matches(is_letter).len().min(before.len() - last), before.len())
+        self.source.span(before.trim_end_matches(is_letter).len().min(before.len() - last), before.len())
     }
 }

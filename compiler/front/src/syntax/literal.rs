@@ -8,7 +8,7 @@ pub(super) fn number(text: &str, negated: bool) -> Result<Number, String> {
     let lower = text.to_ascii_lowercase();
     let value = match lower.strip_prefix("0x") {
         Some("") => Err("has no digits after `0x`"),
-        Some(digits) if digits.contains(['.', 'p']) => hex_float(digits).map(Number::Float),
+        Some(digits) if digits.contains(['.', 'p']) => hex_float(&lower).map(Number::Float),
         Some(digits) => integer(digits, 16, u32::MAX),
         None if lower.contains(['.', 'e']) => lower.parse().map(Number::Float).map_err(|_| malformed(&lower)),
         None if lower.starts_with('0') => integer(&lower, 8, u32::MAX),
@@ -34,30 +34,11 @@ fn integer(digits: &str, radix: u32, largest: u32) -> Result<Number, &'static st
     value.map(|value| Number::Int(value as i32)).ok_or("does not fit in an `int`")
 }
 
-/// Reads what follows the `0x` of a hexadecimal float.
+/// Reads a hexadecimal float, which unlike one in the input needs its exponent.
 fn hex_float(text: &str) -> Result<f32, &'static str> {
-    let (digits, power) = text.split_once('p').ok_or("is a hexadecimal float, and needs an exponent such as `p0`")?;
-    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let magnitude = power.strip_prefix(['+', '-']).unwrap_or(power);
-    if whole.len() + fraction.len() == 0 || magnitude.is_empty() || !magnitude.bytes().all(|it| it.is_ascii_digit()) {
-        return Err(malformed(text));
-    }
-    let magnitude = i64::from(magnitude.parse().unwrap_or(u32::MAX));
-    let mut exponent = if power.starts_with('-') { -magnitude } else { magnitude } - 4 * fraction.len() as i64;
-    // Digits that do not fit only set the lowest bit. This "round to odd" keeps the later rounding exact.
-    let mut significand = 0u64;
-    for digit in whole.chars().chain(fraction.chars()) {
-        let digit = u64::from(digit.to_digit(16).ok_or(malformed(text))?);
-        if significand < 1 << 48 {
-            significand = significand << 4 | digit;
-        } else {
-            significand |= u64::from(digit != 0);
-            exponent += 4;
-        }
-    }
-    // The product is exact in an f64, and beyond the clamp an f32 is zero or infinite anyway.
-    let scale = f64::from_bits(((exponent.clamp(-400, 400) + 1023) as u64) << 52);
-    Ok((significand as f64 * scale) as f32)
+    let (_, power) = text.split_once('p').ok_or("is a hexadecimal float, and needs an exponent such as `p0`")?;
+    let is_integer = power.trim_start_matches(['+', '-']).bytes().all(|digit| digit.is_ascii_digit());
+    sysyc_ir::float::parse(text).filter(|_| is_integer).ok_or(malformed(text))
 }
 
 /// Reads a string, given with its quotes. If `bytewise`, each character stands for one byte of the file.
@@ -131,7 +112,7 @@ mod tests {
         assert_eq!(number("0xFFFFFFFF", false), Ok(Number::Int(-1)));
         assert_eq!(number("037777777777", false), Ok(Number::Int(-1)));
         assert_eq!(number("2147483648", true), Ok(Number::Int(i32::MIN)));
-        for invalid in ["2147483648", "0x100000000", "08", "1u", "0x", "0x.p1", "1e", "1.2.3"] {
+        for invalid in ["2147483648", "0x100000000", "08", "1u", "0x", "0x.p1", "1e", "1.2.3", "0x1p", "0x1p1.5"] {
             assert!(number(invalid, false).is_err(), "{invalid}");
         }
     }

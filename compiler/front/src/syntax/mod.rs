@@ -112,7 +112,7 @@ impl<'s> Builder<'s, '_> {
     /// Where a pair is, without the white space that pest leaves at its end.
     fn span(&self, pair: &Pair<'_>) -> Span {
         let start = pair.as_span().start();
-        Span::new(start, start + pair.as_str().trim_ascii_end().len())
+        self.source.span(start, start + pair.as_str().trim_ascii_end().len())
     }
 
     fn name(&mut self, pair: &Pair<'_>) -> Name<'s> {
