@@ -1,1 +1,114 @@
-//! The AArch64 and RV64GC back end of sysyc.
+//! The back end: from lowered SSA to AArch64 or RV64GC assembly.
+//!
+//! [`compile`] runs the stages of `pipeline` on each function. Registers, instructions, patterns and pipeline models
+//! come from each target's `.td` files; code outside the two target folders never asks which target it serves.
+
+/// Appends a formatted line to a `String`, which cannot fail.
+macro_rules! put {
+    ($out:expr, $($format:tt)*) => {{
+        let _ = writeln!($out, $($format)*);
+    }};
+}
+
+/// Declares the module `generated`, with the Rust that the build script made of a description.
+macro_rules! generated_module {
+    ($file:literal, $helpers:item) => {
+        // A description defines more than any one program uses, and its names follow the manuals.
+        #[allow(dead_code, unused_variables, unused_braces, non_snake_case, non_upper_case_globals, clippy::all)]
+        mod generated {
+            use crate::description::*;
+            use crate::mir::{Opcode, Operand, Reg};
+            use crate::select::{Fold, Kind, NodeId, Rule, Selector};
+            $helpers
+            include!(concat!(env!("OUT_DIR"), "/", $file));
+        }
+    };
+}
+
+mod aarch64;
+mod allocate;
+mod data;
+mod description;
+mod emit;
+mod expand;
+mod frame;
+mod mir;
+mod pipeline;
+mod riscv64;
+mod select;
+mod symbols;
+
+pub use pipeline::{compile, optional_stages};
+
+use sysyc_ir::Machine;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Target {
+    #[default]
+    AArch64,
+    RiscV64,
+}
+
+/// All that a target provides.
+struct Backend {
+    name: &'static str,
+    machine: Machine,
+    description: &'static description::Description,
+    expander: expand::Expander,
+}
+
+impl Target {
+    pub const ALL: [Target; 2] = [Target::AArch64, Target::RiscV64];
+
+    fn backend(self) -> &'static Backend {
+        match self {
+            Target::AArch64 => &aarch64::BACKEND,
+            Target::RiscV64 => &riscv64::BACKEND,
+        }
+    }
+
+    /// The name on the command line.
+    pub fn name(self) -> &'static str {
+        self.backend().name
+    }
+
+    /// The costs and capabilities that the optimizer works with.
+    pub fn machine(self) -> Machine {
+        self.backend().machine
+    }
+}
+
+/// The program as its author wrote it, for line tables and comments.
+#[derive(Clone, Debug, Default)]
+pub struct Source {
+    /// The file's name as given, and the directory that it is relative to.
+    pub name: String,
+    pub directory: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Whether to run the [`optional_stages`].
+    pub optimize: bool,
+    /// Optional stages to leave out.
+    pub disabled: Vec<String>,
+    pub regalloc: sysyc_regalloc::Options,
+    /// Check the machine IR after every stage, and prove each allocation right. A failure is a panic.
+    pub verify: bool,
+    /// `-g`: line tables and call frame information. The instructions stay the same.
+    pub debug_info: bool,
+    /// `-fverbose-asm`: source lines as comments.
+    pub verbose_asm: bool,
+    /// Fill [`Output::mir_before_allocation`] and [`Output::mir_after_allocation`].
+    pub keep_mir: bool,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Output {
+    pub assembly: String,
+    /// Machine IR as text. An instruction that has a source line ends in `; line N`.
+    pub mir_before_allocation: String,
+    pub mir_after_allocation: String,
+}

@@ -10,9 +10,11 @@ const JSON_VERSION: u32 = 1;
 /// Every class, then every record with its classes and its resolved fields.
 pub fn print_records(records: &Records) -> String {
     let mut out = String::from("------------- Classes -----------------\n");
-    let comment = |classes: &[String]| if classes.is_empty() { String::new() } else { format!(" // {}", classes.join(" ")) };
+    let comment =
+        |classes: &[String]| if classes.is_empty() { String::new() } else { format!(" // {}", classes.join(" ")) };
     for class in &records.classes {
-        let parameters = if class.parameters.is_empty() { String::new() } else { format!("<{}>", class.parameters.join(", ")) };
+        let parameters =
+            if class.parameters.is_empty() { String::new() } else { format!("<{}>", class.parameters.join(", ")) };
         put!(out, "class {}{parameters} {{{}", class.name, comment(&class.parents));
         class.fields.iter().for_each(|field| put!(out, "  {field};"));
         out += "}\n";
@@ -74,7 +76,8 @@ fn value_json(records: &Records, value: &Value) -> serde_json::Value {
         Value::List(items) => items.iter().map(|item| value_json(records, item)).collect(),
         Value::Record(id) => json!({ "kind": "def", "def": records[*id].name }),
         Value::Dag(dag) => {
-            let args: Vec<_> = dag.items.iter().map(|(value, name)| json!([value_json(records, value), name])).collect();
+            let args: Vec<_> =
+                dag.items.iter().map(|(value, name)| json!([value_json(records, value), name])).collect();
             json!({ "kind": "dag", "operator": records[dag.operator].name, "args": args })
         }
     }

@@ -1,6 +1,7 @@
 //! The target description language, a dialect of LLVM's TableGen, and its back ends.
 //!
-//! [`read`] resolves a `.td` file into records. [`print_records`], [`print_enums`] and [`dump_json`] show them.
+//! [`read`] resolves a `.td` file into records. [`print_records`], [`print_enums`] and [`dump_json`] show them, and
+//! [`generate_nodes`] and [`generate_target`] turn them into Rust for the code generator's build script.
 
 /// Appends a formatted line to a `String`, which cannot fail.
 macro_rules! put {
@@ -11,10 +12,13 @@ macro_rules! put {
 
 mod dump;
 mod error;
+mod generate;
 mod lang;
+mod target;
 
 pub use dump::{dump_json, print_enums, print_records};
 pub use error::{Error, Location};
+pub use generate::{generate_nodes, generate_target};
 pub use lang::Records;
 
 use std::io::{self, Read};

@@ -166,7 +166,9 @@ impl Resolver<'_> {
                 });
                 Value::Dag(Dag { operator, items: items.collect::<Result<_>>()? })
             }
-            Kind::Operator(name, ty, arguments) => self.operator(name, ty.as_ref(), arguments, location, scope, draft)?,
+            Kind::Operator(name, ty, arguments) => {
+                self.operator(name, ty.as_ref(), arguments, location, scope, draft)?
+            }
         })
     }
 
@@ -192,7 +194,8 @@ impl Resolver<'_> {
     /// Joins lists into a list, and anything else into a string.
     pub fn paste(&mut self, parts: Vec<Value>, location: &Location) -> Result<Value> {
         if parts.iter().all(|part| matches!(part, Value::List(_))) {
-            let items = parts.into_iter().flat_map(|part| if let Value::List(items) = part { items } else { Vec::new() });
+            let items =
+                parts.into_iter().flat_map(|part| if let Value::List(items) = part { items } else { Vec::new() });
             return Ok(Value::List(items.collect()));
         }
         Ok(Value::Text(parts.iter().map(|part| self.text_of(part, location)).collect::<Result<_>>()?))

@@ -200,7 +200,8 @@ impl Source {
     fn integer(&self, pair: &Pair) -> Result<i64> {
         let text = pair.as_str();
         let radix = if text.contains("0x") { 16 } else { 10 - 8 * u32::from(text.contains("0b")) };
-        let digits = if radix == 10 { text.into() } else { text.replacen(if radix == 16 { "0x" } else { "0b" }, "", 1) };
+        let digits =
+            if radix == 10 { text.into() } else { text.replacen(if radix == 16 { "0x" } else { "0b" }, "", 1) };
         i64::from_str_radix(&digits, radix)
             .map_err(|_| self.locate(pair.as_span().start()).error("this number does not fit in 64 bits"))
     }
@@ -211,7 +212,8 @@ impl Source {
 
     fn expression(&self, mut pair: Pair) -> Result<Expression> {
         let wraps_one = |pair: &Pair| pair.clone().into_inner().len() == 1;
-        while matches!(pair.as_rule(), Rule::value | Rule::access | Rule::reference | Rule::name_path) && wraps_one(&pair)
+        while matches!(pair.as_rule(), Rule::value | Rule::access | Rule::reference | Rule::name_path)
+            && wraps_one(&pair)
         {
             pair = Parts::of(pair).take();
         }

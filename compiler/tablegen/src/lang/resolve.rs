@@ -127,7 +127,8 @@ impl Resolver<'_> {
         };
         items.into_iter().try_for_each(|item| {
             self.spend(8 * (1 + context.lets.len()) + body.len(), &binding.location)?;
-            let mut inner = Context { scope: context.scope.with(&binding.name, item, &binding.location)?, ..context.clone() };
+            let mut inner =
+                Context { scope: context.scope.with(&binding.name, item, &binding.location)?, ..context.clone() };
             self.nested(&binding.location, |this| this.statements(body, &mut inner))
         })
     }

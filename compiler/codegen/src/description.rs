@@ -1,0 +1,136 @@
+//! The tables that are generated from a target's `.td` files. `target.td` explains each field.
+
+use crate::mir::{Opcode, Operand, Reg};
+use crate::select::Rule;
+pub use sysyc_regalloc::Class as Storage;
+
+pub struct Description {
+    pub registers: &'static [RegisterInfo],
+    pub instructions: &'static [InstructionInfo],
+    pub storages: &'static [StorageAccess],
+    /// The matcher.
+    pub select: Rule,
+    pub convention: Convention,
+    pub core: Core,
+    pub stack_pointer: Reg,
+    pub link: Reg,
+    pub scratch: Reg,
+    pub zero: Reg,
+    pub flags: Option<Reg>,
+    pub int_order: &'static [Reg],
+    pub float_order: &'static [Reg],
+    pub jump: Opcode,
+    pub far_jump: Opcode,
+    pub call: Opcode,
+    pub tail_call: Opcode,
+    pub ret: Opcode,
+    pub add_offset: Opcode,
+    pub near_frame_bytes: i64,
+    pub small_data_bytes: i64,
+    pub small_data_bias: i64,
+    pub small_data_alignment: i64,
+    pub comment: &'static str,
+    pub preamble: &'static str,
+}
+
+impl Description {
+    pub fn info(&self, opcode: Opcode) -> &'static InstructionInfo {
+        &self.instructions[usize::from(opcode.0)]
+    }
+
+    pub fn register(&self, reg: Reg) -> &'static RegisterInfo {
+        &self.registers[reg.index()]
+    }
+
+    pub fn access(&self, storage: Storage) -> &'static StorageAccess {
+        self.storages.iter().find(|access| access.storage == storage).expect("the target describes every storage")
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bank {
+    IntBank,
+    FloatBank,
+}
+
+pub struct RegisterInfo {
+    /// One name for each view.
+    pub names: &'static [&'static str],
+    pub bank: Bank,
+    pub dwarf: u32,
+}
+
+pub struct StorageAccess {
+    pub storage: Storage,
+    pub copy: Opcode,
+    pub load: Opcode,
+    pub store: Opcode,
+}
+
+pub struct Convention {
+    pub int_arguments: &'static [Reg],
+    pub float_arguments: &'static [Reg],
+    pub callee_saved: &'static [Reg],
+    pub save_float: Opcode,
+    pub restore_float: Opcode,
+    pub floats_overflow_to_ints: bool,
+    pub variadic_floats_in_ints: bool,
+}
+
+pub struct Core {
+    pub units: usize,
+    pub issue_width: u32,
+    pub loop_alignment: u32,
+    pub in_order: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Sched {
+    pub unit: usize,
+    pub latency: u32,
+    pub busy: u32,
+    pub late_by: u32,
+}
+
+pub enum OperandKind {
+    Register { storage: Storage, view: usize, takes_zero: bool, takes_slot: bool },
+    Immediate { accepts: fn(i64) -> bool, print: Option<fn(i64) -> String>, is_condition: bool },
+    Leaf { accepts: fn(Operand) -> bool },
+}
+
+impl OperandKind {
+    pub fn accepts_immediate(&self, value: i64) -> bool {
+        matches!(self, OperandKind::Immediate { accepts, .. } if accepts(value))
+    }
+}
+
+pub enum Piece {
+    Text(&'static str),
+    Operand(usize),
+}
+
+pub struct InstructionInfo {
+    pub name: &'static str,
+    pub outputs: usize,
+    pub operands: &'static [&'static OperandKind],
+    pub syntax: &'static [Piece],
+    pub uses: &'static [Reg],
+    pub defs: &'static [Reg],
+    pub is_terminator: bool,
+    pub is_call: bool,
+    pub may_load: bool,
+    pub may_store: bool,
+    pub is_rematerializable: bool,
+    pub is_pseudo: bool,
+    pub is_variadic: bool,
+    pub tied: Option<usize>,
+    pub late: Option<usize>,
+    pub inverse: Option<Opcode>,
+    pub pair_form: Option<Opcode>,
+    pub post_index_form: Option<Opcode>,
+    pub flag_setting_form: Option<Opcode>,
+    pub size: u32,
+    pub reach: u64,
+    pub access_bytes: i64,
+    pub sched: Sched,
+}

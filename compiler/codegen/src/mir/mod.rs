@@ -1,0 +1,110 @@
+//! The machine IR: a target's instructions in blocks, over virtual and then physical registers.
+//!
+//! Until allocation it is in SSA form, with one exception: the register of a phi is written by the parallel copy that
+//! ends each predecessor. No edge is critical. A block ends in one terminator, and falls through to nothing: only the
+//! emitter drops a jump to the next block.
+
+mod inst;
+mod memory;
+mod print;
+mod verify;
+
+pub use inst::{Inst, Opcode, Operand, Reg, Slot, Symbol};
+pub use memory::{Memory, Object};
+pub use print::print;
+pub use verify::verify;
+
+use crate::description::Storage;
+use std::ops::Range;
+
+/// An index into [`Function::blocks`].
+pub type BlockId = usize;
+
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub insts: Vec<Inst>,
+    /// A conditional branch goes to the first if its condition holds, and else to the second.
+    pub successors: Vec<BlockId>,
+    /// How often it runs for each run of the function.
+    pub frequency: f64,
+    /// Its immediate dominator as selection found it; the entry has itself.
+    pub dominator: BlockId,
+    /// How many loops contain it.
+    pub loop_depth: u32,
+    /// The table that its terminator jumps through.
+    pub table: Option<JumpTable>,
+}
+
+#[derive(Clone, Debug)]
+pub struct JumpTable {
+    pub label: Symbol,
+    /// Indices into the block's successors.
+    pub entries: Vec<usize>,
+}
+
+impl Block {
+    pub fn terminator(&self) -> &Inst {
+        self.insts.last().expect("a block ends in a terminator")
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub symbol: Symbol,
+    /// Block 0 is the entry. Until allocation they are in reverse postorder.
+    pub blocks: Vec<Block>,
+    /// The blocks to emit, in order, with the entry first.
+    pub layout: Vec<BlockId>,
+    /// What each virtual register holds.
+    pub storages: Vec<Storage>,
+    pub frame: Frame,
+    /// The loops as selection found them, inner before outer. They hold until blocks are added or removed.
+    pub loops: Vec<Loop>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Loop {
+    /// The header, and then the rest.
+    pub blocks: Range<BlockId>,
+}
+
+/// What a function keeps on the stack.
+#[derive(Clone, Debug, Default)]
+pub struct Frame {
+    /// The bytes of each [`Slot::Local`].
+    pub locals: Vec<i64>,
+    pub spills: Vec<Storage>,
+    /// The most bytes of arguments that one call passes on the stack.
+    pub outgoing: i64,
+    /// The registers that the prologue saves.
+    pub saved: Vec<Reg>,
+}
+
+impl Function {
+    pub fn new_register(&mut self, storage: Storage) -> Reg {
+        self.storages.push(storage);
+        Reg::virtual_number(self.storages.len() - 1)
+    }
+
+    pub fn storage(&self, reg: Reg) -> Storage {
+        self.storages[reg.virtual_index()]
+    }
+
+    /// One more than the highest [`Reg::index`].
+    pub fn register_count(&self) -> usize {
+        Reg::virtual_number(self.storages.len()).index()
+    }
+
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.layout.iter().flat_map(|&block| &self.blocks[block].insts)
+    }
+
+    /// Rebuilds every block, with `rewrite` appending what each instruction becomes.
+    pub fn rewrite(&mut self, mut rewrite: impl FnMut(Inst, &mut Vec<Inst>)) {
+        for block in &mut self.blocks {
+            let old = std::mem::take(&mut block.insts);
+            block.insts.reserve(old.len());
+            old.into_iter().for_each(|inst| rewrite(inst, &mut block.insts));
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The stages of the back end, in order, and the loop that runs them.
+
+use crate::data::{self, Data};
+use crate::description::Description;
+use crate::emit::Emitter;
+use crate::mir::{self, Function};
+use crate::symbols::Symbols;
+use crate::{Backend, Options, Output, Target, allocate, expand, frame, select};
+use sysyc_ir::{Module, activity};
+
+/// What a stage may need besides the function.
+struct Context<'a> {
+    target: &'static Description,
+    backend: &'static Backend,
+    options: &'a Options,
+}
+
+struct Stage {
+    name: &'static str,
+    optional: bool,
+    run: fn(&mut Function, &mut Context),
+}
+
+const fn required(name: &'static str, run: fn(&mut Function, &mut Context)) -> Stage {
+    Stage { name, optional: false, run }
+}
+
+/// These see virtual registers in SSA form.
+const BEFORE_ALLOCATION: &[Stage] = &[];
+
+const FROM_ALLOCATION: &[Stage] = &[
+    required("allocate", |f, c| allocate::allocate(f, c.target, &c.options.regalloc, c.options.verify)),
+    required("frame", |f, c| frame::finish(f, c.target)),
+    required("expand", |f, c| expand::expand(f, c.target, c.backend.expander)),
+];
+
+/// The names of the stages that only improve the code.
+pub fn optional_stages() -> impl Iterator<Item = &'static str> {
+    BEFORE_ALLOCATION.iter().chain(FROM_ALLOCATION).filter(|stage| stage.optional).map(|stage| stage.name)
+}
+
+/// Compiles a module that the optimizer has lowered for `target`.
+///
+/// `observer` is told the name of each stage and of its function, just before the stage runs.
+pub fn compile(module: &Module, target: Target, options: &Options, observer: &mut dyn FnMut(&str, &str)) -> Output {
+    let backend = target.backend();
+    let mut context = Context { target: backend.description, backend, options };
+    let (module, initializer) = data::defer_sparse_initializers(module);
+    let mut symbols = Symbols::new(&module);
+    let data = Data::lay_out(&module, context.target);
+    let mut emitter = Emitter::new(context.target, options);
+    let mut output = Output::default();
+    for id in module.function_ids() {
+        let name = &module[id].name;
+        activity::set_function(name);
+        observer("select", name);
+        let mut function = select::select(&module, id, context.target, &data, &mut symbols, options.optimize);
+        context.verify(&function);
+        let texts = [&mut output.mir_before_allocation, &mut output.mir_after_allocation];
+        for (stages, text) in [BEFORE_ALLOCATION, FROM_ALLOCATION].into_iter().zip(texts) {
+            for stage in stages.iter().filter(|stage| is_enabled(stage, options)) {
+                observer(stage.name, name);
+                (stage.run)(&mut function, &mut context);
+                context.verify(&function);
+            }
+            if options.keep_mir {
+                mir::print(&function, context.target, &symbols, text);
+            }
+        }
+        observer("emit", name);
+        emitter.function(&function, name, &symbols);
+    }
+    activity::set_function("");
+    observer("emit", "");
+    Output { assembly: emitter.finish(&module, &data, &symbols, initializer), ..output }
+}
+
+fn is_enabled(stage: &Stage, options: &Options) -> bool {
+    !stage.optional || options.optimize && !options.disabled.iter().any(|name| name == stage.name)
+}
+
+impl Context<'_> {
+    fn verify(&self, function: &Function) {
+        if self.options.verify {
+            mir::verify(function, self.target).unwrap_or_else(|problem| panic!("invalid machine IR: {problem}"));
+        }
+    }
+}

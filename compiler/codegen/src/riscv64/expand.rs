@@ -1,0 +1,51 @@
+//! Builds constants and far offsets on RISC-V.
+
+use super::generated::{op, reg};
+use crate::expand::Expansion;
+use crate::mir::Operand::{self, Imm, Reg as Use};
+use crate::mir::{Opcode, Reg};
+
+/// The low twelve bits, sign-extended, as an instruction would add them.
+pub fn low_part(value: i64) -> i64 {
+    value << 52 >> 52
+}
+
+pub fn expand(opcode: Opcode, result: Reg, inputs: &[Operand], out: &mut Expansion) {
+    match (opcode, inputs) {
+        (op::CONSTANT, &[Imm(value)]) => constant(result, value, out),
+        (op::FLOAT_CONSTANT, &[Imm(0)]) => out.push(op::FMV_W_X, result, [Use(reg::ZERO)]),
+        (op::FLOAT_CONSTANT, &[Imm(bits)]) => {
+            constant(reg::T1, bits, out);
+            out.push(op::FMV_W_X, result, [Use(reg::T1)]);
+        }
+        (op::ADD_OFFSET, &[Use(base), Imm(offset)]) if offset == low_part(offset) => {
+            out.push(op::ADDI, result, [Use(base), Imm(offset)]);
+        }
+        (op::ADD_OFFSET, &[Use(base), Imm(offset)]) => {
+            constant(reg::T1, offset, out);
+            out.push(op::ADD, result, [Use(base), Use(reg::T1)]);
+        }
+        _ => panic!("no expansion for {opcode:?} {inputs:?}"),
+    }
+}
+
+/// Up to 32 bits take `lui` and `addiw`. A wider value is its upper part, shifted, plus its low part.
+fn constant(result: Reg, value: i64, out: &mut Expansion) {
+    let low = low_part(value);
+    let upper = value.wrapping_sub(low);
+    if value == low {
+        return out.push(op::ADDI, result, [Use(reg::ZERO), Imm(value)]);
+    }
+    let add = if i32::try_from(value).is_ok() {
+        out.push(op::LUI, result, [Imm(upper >> 12 & 0xfffff)]);
+        op::ADDIW
+    } else {
+        let shift = upper.trailing_zeros();
+        constant(result, upper >> shift, out);
+        out.push(op::SLLI, result, [Use(result), Imm(shift.into())]);
+        op::ADDI
+    };
+    if low != 0 {
+        out.push(add, result, [Use(result), Imm(low)]);
+    }
+}

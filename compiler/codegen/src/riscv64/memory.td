@@ -1,0 +1,46 @@
+// Loads and stores.
+
+class Load<string mnemonic, RegisterClass reg, int bytes, Sched sched>
+    : Instruction<(outs reg:$rd), (ins Base:$base, simm12:$offset), mnemonic # " $rd, $offset($base)", sched> {
+  let mayLoad = 1;
+  let AccessBytes = bytes;
+}
+
+class Store<string mnemonic, RegisterClass reg, int bytes>
+    : Instruction<(outs), (ins reg:$rs, Base:$base, simm12:$offset), mnemonic # " $rs, $offset($base)", Store> {
+  let mayStore = 1;
+  let AccessBytes = bytes;
+}
+
+def LW  : Load<"lw", Word, 4, Load>;
+def LD  : Load<"ld", GPR64, 8, Load>;
+def FLW : Load<"flw", FPR, 4, FloatLoad>;
+def FLD : Load<"fld", FPR, 8, FloatLoad>;
+def SW  : Store<"sw", Word, 4>;
+def SD  : Store<"sd", GPR64, 8>;
+def FSW : Store<"fsw", FPR, 4>;
+def FSD : Store<"fsd", FPR, 8>;
+
+// A far offset is split, so that neighbouring accesses share the sum of the base and the high part.
+def LowPart  : Transform<[{ low_part(imm) }], simm32>;
+def HighPart : Transform<[{ imm - low_part(imm) }], simm32>;
+
+multiclass Mode<dag value, Instruction loader, Instruction storer, dag place, dag base, dag offset> {
+  def : Pat<(load place), (loader base, offset)>;
+  def : Pat<(store value, place), (storer $value, base, offset)>;
+}
+
+multiclass Modes<dag value, Instruction loader, Instruction storer> {
+  defm : Mode<value, loader, storer, (i64 GPR:$base), (i64 $base), (i64 0)>;
+  let AddedComplexity = 2 in
+    defm : Mode<value, loader, storer, (anywhere (add GPR:$base, simm12:$offset)), (i64 $base), (i64 $offset)>;
+  defm : Mode<value, loader, storer, (address (add GPR:$base, simm32:$offset)),
+              (ADD $base, (CONSTANT (HighPart $offset))), (LowPart $offset)>;
+  defm : Mode<value, loader, storer, (add symbol:$s, symbol_offset:$offset),
+              (LLA $s, (HighPart $offset)), (LowPart $offset)>;
+  defm : Mode<value, loader, storer, (add slot:$s, simm32:$offset),
+              (ADD_OFFSET $s, (HighPart $offset)), (LowPart $offset)>;
+}
+defm : Modes<(i32 Low:$value), LW, SW>;
+defm : Modes<(i64 GPR:$value), LD, SD>;
+defm : Modes<(f32 FPR:$value), FLW, FSW>;

@@ -1,0 +1,33 @@
+//! Instruction selection: SSA becomes a graph of simple nodes, with its phis turned into parallel copies, and the
+//! generated matcher covers that graph with instructions.
+
+mod blocks;
+mod build;
+mod convention;
+mod graph;
+mod prepare;
+mod selector;
+
+pub use graph::{Kind, NodeId};
+pub use selector::{Fold, Rule, Selector};
+
+use crate::data::Data;
+use crate::description::Description;
+use crate::mir;
+use crate::symbols::Symbols;
+use sysyc_ir::{FuncId, Module};
+
+pub fn select(
+    module: &Module,
+    id: FuncId,
+    target: &'static Description,
+    data: &Data,
+    symbols: &mut Symbols,
+    tail_calls: bool,
+) -> mir::Function {
+    let prepared = prepare::prepare(module, id, target, tail_calls);
+    let mut function = prepared.skeleton(Symbols::function(id));
+    let graph = build::build(module, &prepared, &mut function, target, data, symbols);
+    Selector::new(&graph, &mut function, target).run();
+    function
+}
