@@ -57,3 +57,12 @@ impl Display for Target {
         out.pad(self.name())
     }
 }
+
+impl From<Target> for sysyc_codegen::Target {
+    fn from(target: Target) -> Self {
+        match target {
+            Target::Aarch64 => Self::AArch64,
+            Target::Riscv64 => Self::RiscV64,
+        }
+    }
+}

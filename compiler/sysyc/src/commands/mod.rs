@@ -33,5 +33,8 @@ fn list_passes(options: &Options) -> Result<()> {
     let lines = (1..)
         .zip(options.schedule()?)
         .map(|(position, pass)| format!("{position:3}  {:20} {}\n", pass.name, pass.summary));
-    files::print(lines.collect::<String>())
+    let back_end = sysyc_codegen::optional_stages()
+        .filter(|stage| options.level.optimizes() && !options.disable.iter().any(|name| name == stage));
+    let back_end = back_end.map(|stage| format!("     {stage:20} (back end)\n"));
+    files::print(lines.chain(back_end).collect::<String>())
 }

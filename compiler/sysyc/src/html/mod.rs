@@ -90,10 +90,15 @@ pub fn page(compilation: &mut Compilation) -> Result<String> {
             );
         }
     })?;
-    let listing = compilation.listing(module)?;
-    data.add_stage("selection", "Machine instructions".to_owned(), false, &listing.selected);
-    data.add_stage("allocation", "Machine instructions with their registers".to_owned(), false, &listing.allocated);
-    data.assembly = assembly_rows(&listing.assembly);
+    let output = compilation.generate(module, |options| (options.keep_mir, options.debug_info) = (true, true))?;
+    data.add_stage("selection", "Machine instructions".to_owned(), false, &output.mir_before_allocation);
+    data.add_stage(
+        "allocation",
+        "Machine instructions with their registers".to_owned(),
+        false,
+        &output.mir_after_allocation,
+    );
+    data.assembly = assembly_rows(&output.assembly);
 
     let options = compilation.options;
     let title =

@@ -2,7 +2,7 @@
 //! error that names the stage and the function in hand.
 
 use std::backtrace::{Backtrace, BacktraceStatus};
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
 use std::thread;
@@ -12,18 +12,18 @@ use crate::error::{Error, Result, reason};
 const THREAD_NAME: &str = "sysyc";
 
 thread_local! {
-    static STAGE: Cell<Option<&'static str>> = const { Cell::new(None) };
+    static STAGE: RefCell<Option<String>> = const { RefCell::new(None) };
     static PANIC_MESSAGE: RefCell<String> = const { RefCell::new(String::new()) };
 }
 
-pub fn set_stage(stage: Option<&'static str>) {
-    STAGE.set(stage);
+pub fn set_stage(stage: Option<&str>) {
+    STAGE.set(stage.map(str::to_owned));
     sysyc_ir::activity::set_function("");
 }
 
 /// A fault of the stage in hand.
 pub fn internal_error(what: impl Display) -> Error {
-    let stage = STAGE.get().map(|stage| format!("in pass `{stage}`"));
+    let stage = STAGE.take().map(|stage| format!("in pass `{stage}`"));
     let function = sysyc_ir::activity::function().map(|function| format!("in function `{function}`"));
     let place: Vec<_> = stage.into_iter().chain(function).collect();
     let colon = if place.is_empty() { "" } else { ": " };

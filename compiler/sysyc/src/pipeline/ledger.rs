@@ -8,7 +8,7 @@ const STATS_HEADER: &str = "# sysyc pass-stats 1\n";
 
 #[derive(Default)]
 struct Account {
-    name: &'static str,
+    name: String,
     runs: usize,
     /// Only passes say whether they changed something.
     changes: Option<usize>,
@@ -24,10 +24,10 @@ pub struct Ledger {
 
 impl Ledger {
     /// Starts a stage, which lasts until the next one or until `leave`.
-    pub fn enter(&mut self, name: &'static str) {
+    pub fn enter(&mut self, name: &str) {
         self.leave();
         let index = self.accounts.iter().position(|account| account.name == name).unwrap_or_else(|| {
-            self.accounts.push(Account { name, ..Account::default() });
+            self.accounts.push(Account { name: name.to_owned(), ..Account::default() });
             self.accounts.len() - 1
         });
         self.accounts[index].runs += 1;

@@ -3,7 +3,7 @@
 use sysyc_ir::Module;
 use sysyc_opt::{Context, Pass, Remark, find_pass, pipeline};
 
-use super::{Compilation, Options, backend};
+use super::{Compilation, Options};
 use crate::error::{Error, Result, say};
 
 /// A pass that has just run.
@@ -31,7 +31,7 @@ impl Options {
         for name in self.print_before.iter().chain(&self.print_after).filter(|name| *name != EVERY_PASS) {
             named(name)?;
         }
-        for name in &self.disable {
+        for name in self.disable.iter().filter(|name| sysyc_codegen::optional_stages().all(|stage| stage != *name)) {
             if named(name)?.is_required() {
                 return Err(Error::new(format!("pass `{name}` cannot be disabled: the back end depends on it")));
             }
@@ -47,7 +47,7 @@ impl Options {
     }
 
     fn context(&self) -> Context {
-        let mut machine = backend::machine(self.target);
+        let mut machine = sysyc_codegen::Target::from(self.target).machine();
         machine.cores = machine.cores.min(self.threads);
         Context::new(sysyc_opt::Options { machine, minimum_thresholds: self.min_thresholds })
     }
