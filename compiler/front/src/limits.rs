@@ -9,8 +9,11 @@ pub(crate) const MAX_NESTING: usize = 10_000;
 /// The globals together, the locals of one function, and any one tensor must each stay below this many bytes.
 pub(crate) const STORAGE_LIMIT: u64 = 2 << 30;
 
+/// The most dimensions of a tensor. Every operand carries its shape, so this keeps checking linear.
+pub(crate) const MAX_TENSOR_RANK: usize = 64;
+
 /// How much source text may be checked again for the sake of tensor shapes.
 pub(crate) const MAX_INSTANTIATED_BYTES: usize = 64 << 20;
 
-/// The stack that a thread needs to run the front end on the deepest program, even in an unoptimized build.
+/// The stack that a thread needs to run the front end on the deepest program.
 pub const STACK_SIZE: usize = 512 << 20;

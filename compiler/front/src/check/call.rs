@@ -50,7 +50,9 @@ impl Parameter {
 
 impl<'a> Checker<'a> {
     pub(super) fn call(&mut self, name: Name<'a>, arguments: &'a [ast::Expr<'a>], span: Span) -> Option<Value> {
-        self.not_constant(span, "this is a call");
+        if let Some(context) = self.constant {
+            return self.fail(context.error((span, "this is a call")));
+        }
         let given: Vec<Given> = arguments.iter().map(|argument| (self.value(argument), argument.span)).collect();
         if let Some(&signature) = self.functions.get(name.text) {
             return self.function_call(name, signature, given, span);

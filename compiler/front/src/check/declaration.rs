@@ -6,7 +6,7 @@ use super::scope::{Array, Rows, Variable};
 use super::{Checker, ConstantContext};
 use crate::ast::{self, Declaration, Definition, Initializer, Name};
 use crate::diagnostic::{Diagnostic, quoted};
-use crate::limits::STORAGE_LIMIT;
+use crate::limits::{MAX_TENSOR_RANK, STORAGE_LIMIT};
 use crate::number::{Number, Scalar};
 use crate::source::Span;
 use crate::typed::{Global, Local, LocalKind, Place, Statement, StatementKind, Storage, element_count};
@@ -80,14 +80,26 @@ impl<'a> Checker<'a> {
     fn declared(&mut self, declaration: &Declaration<'a>, definition: &'a Definition<'a>) -> Option<Declared<'a>> {
         let (name, constant, ty) = (definition.name, declaration.constant, declaration.ty);
         let shape = self.dimensions(name, &definition.dimensions)?;
-        if ty.tensor && shape.is_empty() {
-            return self.fail(tensor_needs_dimension(name, "[4]"));
-        }
+        self.require_rank(ty, name, shape.len(), "[4]")?;
         if constant && definition.initializer.is_none() {
             return self
                 .fail(Diagnostic::error(name.span, format!("the constant {} needs a value", quoted(name.text))));
         }
         Some(Declared { name, ty, constant, shape })
+    }
+
+    /// Checks a tensor's number of dimensions. `example` is one that it could be given.
+    pub(super) fn require_rank(&mut self, ty: ast::Type, name: Name<'a>, rank: usize, example: &str) -> Option<()> {
+        if ty.tensor && rank == 0 {
+            let help = format!("write {}, or leave out `tensor`", quoted(&format!("{}{example}", name.text)));
+            let message = format!("the tensor {} needs a dimension", quoted(name.text));
+            return self.fail(Diagnostic::error(name.span, message).help(help));
+        }
+        if ty.tensor && rank > MAX_TENSOR_RANK {
+            let message = format!("this tensor has more than the limit of {MAX_TENSOR_RANK} dimensions");
+            return self.fail(Diagnostic::error(name.span, message));
+        }
+        Some(())
     }
 
     pub(super) fn dimensions(&mut self, name: Name<'a>, dimensions: &'a [ast::Expr<'a>]) -> Option<Vec<u32>> {
@@ -118,14 +130,11 @@ impl<'a> Checker<'a> {
     }
 
     /// The value of an expression that must be constant because it is `role`.
-    pub(super) fn constant_value(&mut self, expression: &'a ast::Expr<'a>, role: &str) -> Option<Number> {
-        self.constant = Some(ConstantContext::default());
+    pub(super) fn constant_value(&mut self, expression: &'a ast::Expr<'a>, role: &'static str) -> Option<Number> {
+        self.constant = Some(ConstantContext { role, obstacle: None });
         let checked = self.scalar(expression);
-        let obstacle = self.constant.take().and_then(|context| context.obstacle);
-        checked?.as_constant().or_else(|| {
-            let (span, reason) = obstacle.unwrap_or((expression.span, ""));
-            self.fail(Diagnostic::error(span, format!("{role} must be a constant expression")).here(reason))
-        })
+        let context = self.constant.take()?;
+        checked?.as_constant().or_else(|| self.fail(context.error(context.obstacle.unwrap_or((expression.span, "")))))
     }
 
     /// A global or a constant: its value is known now.
@@ -186,9 +195,4 @@ impl<'a> Checker<'a> {
         });
         out.extend(kind.map(|kind| Statement { kind, line }));
     }
-}
-
-pub(super) fn tensor_needs_dimension(name: Name<'_>, example: &str) -> Diagnostic {
-    Diagnostic::error(name.span, format!("the tensor {} needs a dimension", quoted(name.text)))
-        .help(format!("write {}, or leave out `tensor`", quoted(&format!("{}{example}", name.text))))
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Checker;
-use super::declaration::{array, tensor_needs_dimension};
+use super::declaration::array;
 use super::instance::ResultShape;
 use super::scope::{Rows, Variable};
 use super::statement::can_complete;
@@ -76,17 +76,18 @@ impl<'a> Checker<'a> {
         self.signatures.push(Signature { syntax, result, parameters, shape_uses: vec![None; syntax.parameters.len()] });
         self.functions.insert(syntax.name.text, signature);
         self.check_instances_of(signature);
+        self.body = Body::default();
     }
 
     fn parameters(&mut self, parameters: &'a [ast::Parameter<'a>]) -> Rc<[Parameter]> {
         // A parameter hides a global constant from the dimensions of the later ones.
         self.scopes.open();
         let checked = parameters.iter().map(|&ast::Parameter { ty, name, ref row }| {
-            let parameter = match row {
-                None if ty.tensor => self.fail(tensor_needs_dimension(name, "[]")),
+            let rank = row.as_ref().map_or(0, |row| row.len() + 1);
+            let parameter = self.require_rank(ty, name, rank, "[]").and_then(|()| match row {
                 None => Some(Parameter::Scalar(ty.scalar)),
                 Some(row) => self.dimensions(name, row).map(|row| Parameter::Array(ty.scalar, row)),
-            };
+            });
             self.declare(name, Variable::Scalar(Storage::Local(0), ty.scalar));
             parameter.unwrap_or(Parameter::Invalid)
         });

@@ -165,7 +165,7 @@ impl Checker<'_> {
 
     /// The instance that a call runs. `passed` has an entry for each argument, filled for arrays.
     pub(super) fn instance_for(&mut self, signature: usize, passed: &[Option<Passed>], call: Span) -> Option<usize> {
-        if !self.scopes.is_global() && signature == self.body.signature {
+        if signature == self.body.signature {
             self.body.recursive = true;
             if self.body.instance.is_none() {
                 self.body.passed_to_self.extend(passed.iter().enumerate().filter_map(|(at, it)| Some((at, (*it)?))));
@@ -217,7 +217,7 @@ impl Checker<'_> {
 
     /// The call that gave the current function its parameters' shapes.
     pub(super) fn shape_giving_call(&self) -> Option<Span> {
-        let instance = &self.instances.all[self.body.instance.filter(|_| !self.scopes.is_global())?];
+        let instance = &self.instances.all[self.body.instance?];
         (!instance.rows.is_empty()).then_some(instance.first_call)
     }
 }

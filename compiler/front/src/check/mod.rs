@@ -77,10 +77,18 @@ struct Checker<'a> {
     constant: Option<ConstantContext>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy)]
 struct ConstantContext {
+    /// What the expression is, such as "a dimension".
+    role: &'static str,
     /// The first part of the expression that has no constant value, and why.
     obstacle: Option<(Span, &'static str)>,
+}
+
+impl ConstantContext {
+    fn error(self, (span, reason): (Span, &str)) -> Diagnostic {
+        Diagnostic::error(span, format!("{} must be a constant expression", self.role)).here(reason)
+    }
 }
 
 fn top_level_names<'a>(unit: &'a Unit<'a>) -> FxHashMap<&'a str, Span> {

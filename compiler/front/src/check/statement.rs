@@ -72,8 +72,11 @@ impl<'a> Checker<'a> {
             }
             None => {}
         }
-        self.value(value);
-        None
+        // The target may only be waiting for a shape, and a survey must still see the use of a whole tensor.
+        match self.value(value)? {
+            Value::View(view) if view.array.tensor => self.shape_of(&view, value.span).and(None),
+            _ => None,
+        }
     }
 
     fn evaluation(&mut self, syntax: &'a ast::Expr<'a>) -> Option<StatementKind> {

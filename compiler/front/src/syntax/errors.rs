@@ -32,12 +32,15 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn unclosed_block(&mut self, pair: &Pair<'_>, open: usize) {
+        // The enclosing blocks end at the same place, and get no error of their own.
+        if self.unclosed_at.replace(pair.as_span().start()) == Some(pair.as_span().start()) {
+            return;
+        }
         let found = self.token_at(pair.as_span().start());
         let error = match found.range().is_empty() {
             true => self.expected("`}`", found),
             false => Diagnostic::error(found, "expected `}` before this function").help("functions do not nest"),
         };
-        // Enclosing blocks end at the same place, and one place gets one error.
         self.diagnostics.report(error.label(self.token_at(open), "this block is still open"));
         self.braces_match = false;
     }

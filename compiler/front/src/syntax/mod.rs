@@ -15,6 +15,7 @@ mod statement;
 
 use pest::Parser;
 use pest::pratt_parser::PrattParser;
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::foreign::explain_name;
 use self::grammar::{Grammar, Rule};
@@ -48,6 +49,8 @@ pub(crate) fn parse<'s>(source: &'s Source, diagnostics: &mut Diagnostics) -> Op
         construct: Construct::default(),
         last_error_line: 0,
         braces_match: true,
+        unclosed_at: None,
+        gaps: FxHashMap::default(),
     };
     scanned.dropped.iter().for_each(|&span| builder.drop_words(span));
     builder.items(pairs);
@@ -64,6 +67,10 @@ struct Builder<'s, 't> {
     construct: Construct,
     last_error_line: u32,
     braces_match: bool,
+    /// The place of the last missing `}`.
+    unclosed_at: Option<usize>,
+    /// The start of each run of white space, by its end. Thousands of nested pairs may end in the same long run.
+    gaps: FxHashMap<usize, usize>,
 }
 
 /// The declaration, simple statement, condition or function head being built. One syntax error drops all of it.
@@ -110,9 +117,13 @@ impl<'s> Builder<'s, '_> {
     }
 
     /// Where a pair is, without the white space that pest leaves at its end.
-    fn span(&self, pair: &Pair<'_>) -> Span {
-        let start = pair.as_span().start();
-        self.source.span(start, start + pair.as_str().trim_ascii_end().len())
+    fn span(&mut self, pair: &Pair<'_>) -> Span {
+        let (start, end) = (pair.as_span().start(), pair.as_span().end());
+        if !pair.as_str().ends_with([' ', '\n']) {
+            return self.source.span(start, end);
+        }
+        let trimmed = *self.gaps.entry(end).or_insert_with(|| self.text[..end].trim_ascii_end().len());
+        self.source.span(start, trimmed.max(start))
     }
 
     fn name(&mut self, pair: &Pair<'_>) -> Name<'s> {

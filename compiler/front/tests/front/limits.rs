@@ -89,6 +89,13 @@ fn storage_is_limited() {
 }
 
 #[test]
+fn a_tensor_has_at_most_64_dimensions() {
+    let declared = |ty: &str, rank: usize| messages(format!("{ty} t{}; int main() {{}}", "[1]".repeat(rank)));
+    assert_eq!(declared("tensor int", 64) + &declared("int", 65), "");
+    assert!(declared("tensor int", 65).contains("limit of 64 dimensions"));
+}
+
+#[test]
 fn shapes_cannot_multiply_without_end() {
     let mut source = "void f0(tensor int a[], tensor int b[]) { a = 0; b = 0; }\n".to_owned();
     let tensors: String = (1..=300).map(|length| format!("tensor int t{length}[{length}];")).collect();

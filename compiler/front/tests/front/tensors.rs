@@ -1,6 +1,6 @@
 //! What tensor expressions cost: their loops, temporaries and copies of functions.
 
-use crate::{ir, messages};
+use crate::{ir, messages, run};
 
 /// Tensors too large for the stack, so that each temporary shows by name.
 const TENSORS: &str = "tensor int a[40][40], b[40][40], c[40][40];";
@@ -56,6 +56,15 @@ fn a_function_is_copied_only_for_the_shapes_that_it_needs() {
         int main() { fill(two, two); fill(two, three); fill(three, two); }");
     let heads: Vec<&str> = ir.lines().filter(|line| line.ends_with('{') && !line.contains("@main")).collect();
     assert!(matches!(heads[..], [two, three] if two.contains("@fill.2(") && three.contains("@fill.3(")), "{ir}");
+}
+
+#[test]
+fn a_shape_is_needed_even_where_the_target_waits_for_another() {
+    let source = "tensor int m[2][2], row[2] = {3, 4}, one[1] = {1};
+        int doubled(tensor int t[]) { t = t * 2; return t[0]; }
+        void put(tensor int at[], tensor int value[]) { m[doubled(at) - 1] = value; }
+        int main() { put(one, row); putarray(4, m); }";
+    assert_eq!(run(source.as_bytes(), b"", true).unwrap(), "4: 0 0 3 4\n0");
 }
 
 #[test]
