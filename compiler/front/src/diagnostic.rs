@@ -54,7 +54,7 @@ impl Diagnostic {
         let name = printable(source.name(), false);
         let excerpts = self.excerpts(source);
         let title = printable(&self.message, source.is_bytewise());
-        let snippets = excerpts.iter().map(|excerpt| {
+        let snippets = excerpts.iter().filter(|excerpt| !excerpt.is_blank()).map(|excerpt| {
             let snippet = Snippet::source(&excerpt.text).line_start(excerpt.line as usize);
             let snippet = snippet.annotations(excerpt.labels.iter().map(|(index, range)| {
                 let level = if *index == 0 { self.level } else { Level::Info };
@@ -66,14 +66,15 @@ impl Diagnostic {
         let help = self.help.as_deref().map(|text| Level::Help.title(text));
         let rendered = renderer.render(self.level.title(&title).snippets(snippets).footers(help)).to_string();
         let rendered = rendered.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
-        if excerpts[0].from_line_start {
+        if excerpts[0].from_line_start && !excerpts[0].is_blank() {
             return rendered;
         }
-        // The renderer would count columns from the start of the excerpt.
+        // The renderer would count columns from the start of the excerpt, and locates nothing without one.
         let line = excerpts[0].line;
         let before = source.span(source.line_span(line).start(), self.span().start());
         let column = source.text()[before.range()].chars().count() + 1;
-        rendered.replacen('\n', &format!("\n --> {name}:{line}:{column}\n"), 1)
+        let (title, rest) = rendered.split_at(rendered.find('\n').unwrap_or(rendered.len()));
+        format!("{title}\n --> {name}:{line}:{column}{rest}")
     }
 
     /// Groups the labels by the piece of source that shows them.
@@ -110,6 +111,10 @@ impl Excerpt {
         // The added space gives a label at the end of the line something to point at.
         let text = printable(&source.text()[window.range()], source.is_bytewise()) + " ";
         Excerpt { line, window, from_line_start, text, labels: Vec::new() }
+    }
+
+    fn is_blank(&self) -> bool {
+        self.text.trim().is_empty()
     }
 
     fn holds(&self, span: Span) -> bool {

@@ -8,7 +8,7 @@ mod expression;
 mod temporary;
 mod tensor;
 
-use sysyc_ir::{Block, Builder, Function, Global, Lib, Module, Op, Type, Value};
+use sysyc_ir::{Block, Builder, Function, Global, Lib, Module, Op, Type, Value, activity};
 
 use self::control::Loop;
 use self::temporary::Temporaries;
@@ -26,11 +26,13 @@ pub(crate) fn lower(program: &Program, options: Options) -> Module {
         global_words += u64::from(global.length);
     }
     for source in &program.functions {
+        activity::set_function(&source.name);
         let mut lowering = Lowering::new(source, &mut module, &mut global_words, options);
         lowering.body();
         let function = lowering.f;
         module.add_function(function);
     }
+    activity::set_function("");
     module
 }
 

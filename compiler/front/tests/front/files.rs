@@ -2,7 +2,7 @@
 
 use sysyc_front::{Source, SourceError, print_ast};
 
-use crate::{ir, run};
+use crate::{ir, messages, run};
 
 const PROGRAM: &str = "// 求和\nint main() {\n\n\tstarttime(); /* 注释 */\n\treturn getint();\n}\n";
 
@@ -45,6 +45,11 @@ fn what_is_not_text_is_refused_by_name() {
     assert_eq!(refusal(b"\x7fELF\x02\x01\x01\0\0\0"), SourceError::Binary);
     assert_eq!(refusal(&utf16(PROGRAM, u16::to_le_bytes)), SourceError::WideEncoding);
     assert_eq!(refusal(b"\xff\xfe\0\0i\0\0\0"), SourceError::WideEncoding);
+}
+
+#[test]
+fn an_empty_file_lacks_main() {
+    assert_eq!(messages(" \n"), "error: the program has no `int main()`\n --> test.sy:1:1\n");
 }
 
 #[test]
