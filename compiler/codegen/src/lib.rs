@@ -32,6 +32,7 @@ mod description;
 mod emit;
 mod expand;
 mod frame;
+mod layout;
 mod mir;
 mod pipeline;
 mod riscv64;
@@ -94,6 +95,8 @@ pub struct Options {
     /// Optional stages to leave out.
     pub disabled: Vec<String>,
     pub regalloc: sysyc_regalloc::Options,
+    /// For tests: allocate from only this many registers of each bank, and at least four.
+    pub max_registers: Option<usize>,
     /// Check the machine IR after every stage, and prove each allocation right. A failure is a panic.
     pub verify: bool,
     /// `-g`: line tables and call frame information. The instructions stay the same.
@@ -105,10 +108,21 @@ pub struct Options {
     pub source: Source,
 }
 
+impl Options {
+    /// Whether the optional stage `name` runs.
+    fn runs(&self, name: &str) -> bool {
+        self.optimize && !self.disabled.iter().any(|disabled| disabled == name)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Output {
     pub assembly: String,
     /// Machine IR as text. An instruction that has a source line ends in `; line N`.
     pub mir_before_allocation: String,
     pub mir_after_allocation: String,
+    /// The register allocator's figures for each function, by its name in the source.
+    pub statistics: Vec<(String, sysyc_regalloc::Statistics)>,
+    /// One Graphviz graph for each function, if the allocator's options ask for them.
+    pub interference: String,
 }

@@ -1,11 +1,12 @@
 //! The stages of the back end, in order, and the loop that runs them.
 
+use crate::allocate::Allocator;
 use crate::data::{self, Data};
 use crate::description::Description;
 use crate::emit::Emitter;
 use crate::mir::{self, Function};
 use crate::symbols::Symbols;
-use crate::{Backend, Options, Output, Target, allocate, expand, frame, select};
+use crate::{Backend, Options, Output, Target, allocate, expand, frame, layout, select};
 use sysyc_ir::{Module, activity};
 
 /// What a stage may need besides the function.
@@ -13,6 +14,7 @@ struct Context<'a> {
     target: &'static Description,
     backend: &'static Backend,
     options: &'a Options,
+    allocator: Allocator<'a>,
 }
 
 struct Stage {
@@ -29,14 +31,20 @@ const fn required(name: &'static str, run: fn(&mut Function, &mut Context)) -> S
 const BEFORE_ALLOCATION: &[Stage] = &[];
 
 const FROM_ALLOCATION: &[Stage] = &[
-    required("allocate", |f, c| allocate::allocate(f, c.target, &c.options.regalloc, c.options.verify)),
+    required("allocate", |f, c| c.allocator.allocate(f)),
     required("frame", |f, c| frame::finish(f, c.target)),
     required("expand", |f, c| expand::expand(f, c.target, c.backend.expander)),
+    Stage { name: "layout", optional: true, run: |f, c| layout::lay_out(f, c.target) },
 ];
 
 /// The names of the stages that only improve the code.
 pub fn optional_stages() -> impl Iterator<Item = &'static str> {
-    BEFORE_ALLOCATION.iter().chain(FROM_ALLOCATION).filter(|stage| stage.optional).map(|stage| stage.name)
+    BEFORE_ALLOCATION
+        .iter()
+        .chain(FROM_ALLOCATION)
+        .filter(|stage| stage.optional)
+        .map(|stage| stage.name)
+        .chain(allocate::OPTIONAL_PARTS)
 }
 
 /// Compiles a module that the optimizer has lowered for `target`.
@@ -44,13 +52,14 @@ pub fn optional_stages() -> impl Iterator<Item = &'static str> {
 /// `observer` is told the name of each stage and of its function, just before the stage runs.
 pub fn compile(module: &Module, target: Target, options: &Options, observer: &mut dyn FnMut(&str, &str)) -> Output {
     let backend = target.backend();
-    let mut context = Context { target: backend.description, backend, options };
     let (module, initializer) = data::defer_sparse_initializers(module);
+    let allocator = Allocator::new(&module, backend.description, options);
+    let mut context = Context { target: backend.description, backend, options, allocator };
     let mut symbols = Symbols::new(&module);
     let data = Data::lay_out(&module, context.target);
     let mut emitter = Emitter::new(context.target, options);
     let mut output = Output::default();
-    for id in module.function_ids() {
+    for id in context.allocator.order() {
         let name = &module[id].name;
         activity::set_function(name);
         observer("select", name);
@@ -58,7 +67,7 @@ pub fn compile(module: &Module, target: Target, options: &Options, observer: &mu
         context.verify(&function);
         let texts = [&mut output.mir_before_allocation, &mut output.mir_after_allocation];
         for (stages, text) in [BEFORE_ALLOCATION, FROM_ALLOCATION].into_iter().zip(texts) {
-            for stage in stages.iter().filter(|stage| is_enabled(stage, options)) {
+            for stage in stages.iter().filter(|stage| !stage.optional || options.runs(stage.name)) {
                 observer(stage.name, name);
                 (stage.run)(&mut function, &mut context);
                 context.verify(&function);
@@ -72,11 +81,8 @@ pub fn compile(module: &Module, target: Target, options: &Options, observer: &mu
     }
     activity::set_function("");
     observer("emit", "");
-    Output { assembly: emitter.finish(&module, &data, &symbols, initializer), ..output }
-}
-
-fn is_enabled(stage: &Stage, options: &Options) -> bool {
-    !stage.optional || options.optimize && !options.disabled.iter().any(|name| name == stage.name)
+    let Allocator { statistics, graphs: interference, .. } = context.allocator;
+    Output { assembly: emitter.finish(&module, &data, &symbols, initializer), statistics, interference, ..output }
 }
 
 impl Context<'_> {

@@ -1,12 +1,27 @@
-//! Register allocation: describes a function to the allocator, and applies its answer.
+//! Register allocation for a module, callees first. The algorithms are in the allocator's own crate.
 //!
 //! Afterwards every register is physical, no `COPY` remains, the frame lists its spills and saved registers, and
 //! `PROLOGUE` and `EPILOGUE` stand where the frame is set up and torn down.
 
-use crate::description::{Bank, Description, Storage};
-use crate::mir::{Function, Inst, Opcode, Operand, Reg, Slot};
+mod adapter;
+mod call_context;
+mod shrink_wrap;
+
+use crate::Options;
+use crate::description::Description;
+use crate::mir::{Function, Inst, Operand, Reg, Symbol};
+use call_context::CallContext;
+use sysyc_ir::{FuncId, Module};
 use sysyc_regalloc as regalloc;
-use sysyc_regalloc::{Allocation, Clobbers, Code, Edit, Kind, RegSet, Registers, Role, VReg};
+use sysyc_regalloc::{Allocation, Clobbers, RegSet, Registers, Statistics};
+
+/// The parts of this stage that only improve the code, by the names that disable them.
+pub const OPTIONAL_PARTS: [&str; 2] = [CALL_CONTEXT, SHRINK_WRAP];
+const CALL_CONTEXT: &str = "call-context";
+const SHRINK_WRAP: &str = "shrink-wrap";
+
+/// For how many instructions a register rests on an in-order core: a load's latency and a multiply's, at two a cycle.
+const REUSE_DISTANCE: u32 = 12;
 
 fn to_allocator(reg: Reg) -> regalloc::Reg {
     regalloc::Reg(reg.index() as u8)
@@ -20,116 +35,89 @@ fn set_of<'a>(regs: impl IntoIterator<Item = &'a Reg>) -> RegSet {
     regs.into_iter().copied().map(to_allocator).collect()
 }
 
-pub fn allocate(function: &mut Function, target: &Description, options: &regalloc::Options, check: bool) {
-    let code = describe(function, target);
-    let registers = registers(target);
-    let allocation = regalloc::allocate(&code, &registers, options);
-    if let (true, Err(problem)) = (check, check.then(|| regalloc::check(&code, &allocation)).unwrap_or(Ok(()))) {
-        panic!("the allocation is wrong: {problem}");
-    }
-    apply(function, &allocation, target);
-    let calls = function.insts().map(|inst| target.info(inst.opcode)).any(|info| info.is_call && !info.is_terminator);
-    let saved = (allocation.written & registers.preserved).iter().map(from_allocator);
-    function.frame.saved = calls.then_some(target.link).into_iter().chain(saved).collect();
-    function.frame.spills = allocation.slots;
-    mark_frame(function);
+/// Whether `inst` is a call other than a tail call.
+fn returns_here(inst: &Inst, target: &Description) -> bool {
+    let info = target.info(inst.opcode);
+    info.is_call && !info.is_terminator
 }
 
-fn registers(target: &Description) -> Registers {
-    let bank = |order: &[Reg]| order.iter().copied().map(to_allocator).collect();
-    Registers {
-        int: bank(target.int_order),
-        float: bank(target.float_order),
-        preserved: set_of(target.convention.callee_saved),
-        saves_in_pairs: target.info(target.access(Storage::Int).store).pair_form.is_some(),
-        reuse_distance: if target.core.in_order { 4 } else { 0 },
-    }
+fn callee_of(call: &Inst) -> Symbol {
+    if let Operand::Symbol(callee) = call.operands[0] { callee } else { panic!("a call names its callee first") }
 }
 
-/// What a call overwrites under the standard convention.
-fn standard_clobbers(target: &Description) -> Clobbers {
-    let preserved = target.convention.callee_saved;
-    Clobbers {
-        whole: set_of(target.int_order.iter().chain(target.float_order)) - set_of(preserved),
-        partly: set_of(preserved.iter().filter(|&&reg| target.register(reg).bank == Bank::FloatBank)),
-    }
+/// Allocates the functions of one module, which must come in [`Allocator::order`].
+pub struct Allocator<'a> {
+    module: &'a Module,
+    target: &'static Description,
+    options: &'a Options,
+    context: CallContext,
+    pub statistics: Vec<(String, Statistics)>,
+    /// The interference graphs in the DOT language, if the options ask for them.
+    pub graphs: String,
 }
 
-fn describe(function: &Function, target: &Description) -> Code {
-    let mut code = Code::default();
-    for &storage in &function.storages {
-        code.add_vreg(storage);
+impl<'a> Allocator<'a> {
+    pub fn new(module: &'a Module, target: &'static Description, options: &'a Options) -> Allocator<'a> {
+        let context = CallContext::new(module, target, options.runs(CALL_CONTEXT));
+        Allocator { module, target, options, context, statistics: Vec::new(), graphs: String::new() }
     }
-    let clobbers = standard_clobbers(target);
-    for block in &function.blocks {
-        code.start_block(block.frequency, block.successors.iter().copied());
-        for inst in &block.insts {
-            let info = target.info(inst.opcode);
-            let kind = match inst.remat_cost(target) {
-                Some(cost) => Kind::Remat { cost },
-                None if inst.opcode == Opcode::COPY => Kind::Copy,
-                None if info.is_call && !info.is_terminator => Kind::Call(clobbers),
-                None => Kind::Plain,
-            };
-            code.push(kind, operands(inst, info.tied));
+
+    pub fn order(&self) -> Vec<FuncId> {
+        self.context.order.clone()
+    }
+
+    pub fn allocate(&mut self, function: &mut Function) {
+        let (target, registers) = (self.target, self.registers(function.symbol));
+        let code = adapter::describe(function, target, &self.context);
+        let allocation = regalloc::allocate(&code, &registers, &self.options.regalloc);
+        if self.options.verify {
+            regalloc::check(&code, &allocation).unwrap_or_else(|problem| panic!("the allocation is wrong: {problem}"));
         }
-    }
-    code
-}
+        adapter::apply(function, &allocation, target);
+        if self.options.runs(CALL_CONTEXT) {
+            self.publish_clobbers(function, &allocation);
+        }
+        self.record(function.symbol, &allocation);
 
-/// The virtual registers of an instruction, in order.
-fn operands(inst: &Inst, tied: Option<usize>) -> impl Iterator<Item = regalloc::Operand> + '_ {
-    let virtual_reg = |operand: &Operand| operand.reg().filter(|reg| reg.is_virtual());
-    let tied = tied.map(|input| inst.operands[..input].iter().filter_map(virtual_reg).count());
-    inst.operands.iter().filter_map(move |operand| {
-        let role = match *operand {
-            Operand::Def(_) => tied.map_or(Role::Def, Role::TiedDef),
-            Operand::FixedUse(_, at) => Role::FixedUse(to_allocator(at)),
-            Operand::FixedDef(_, at) => Role::FixedDef(to_allocator(at)),
-            _ => Role::Use,
+        function.frame.saved = (allocation.written & registers.preserved).iter().map(from_allocator).collect();
+        function.frame.saved.sort_by_key(|&reg| reg != target.link);
+        function.frame.spills = allocation.slots;
+        shrink_wrap::mark_frame(function, target, self.options.runs(SHRINK_WRAP));
+    }
+
+    /// The link register comes last. It is preserved in the sense that whoever writes it has to save it.
+    fn registers(&self, function: Symbol) -> Registers {
+        let target = self.target;
+        let all = Registers {
+            int: target.int_order.iter().chain([&target.link]).copied().map(to_allocator).collect(),
+            float: target.float_order.iter().copied().map(to_allocator).collect(),
+            preserved: self.context.preserved_by(function) | set_of([&target.link]),
+            saves_in_pairs: target.info(target.access(regalloc::Class::Int).store).pair_form.is_some(),
+            reuse_distance: if target.core.in_order && self.options.optimize { REUSE_DISTANCE } else { 0 },
         };
-        Some(regalloc::Operand::new(VReg(virtual_reg(operand)?.virtual_index() as u32), role))
-    })
-}
-
-fn apply(function: &mut Function, allocation: &Allocation, target: &Description) {
-    let original: Vec<Inst> = function.blocks.iter().flat_map(|block| block.insts.iter().cloned()).collect();
-    let mut number = 0;
-    function.rewrite(|mut inst, out| {
-        out.extend(
-            allocation.edits_before(number).iter().map(|&edit| instruction_for(edit, &original, inst.line, target)),
-        );
-        if !allocation.is_dropped(number) {
-            let virtuals = inst.operands.iter_mut().filter_map(Operand::reg_mut).filter(|reg| reg.is_virtual());
-            virtuals.zip(allocation.regs(number)).for_each(|(reg, &chosen)| *reg = from_allocator(chosen));
-            out.push(inst);
-        }
-        number += 1;
-    });
-}
-
-fn instruction_for(edit: Edit, original: &[Inst], line: u32, target: &Description) -> Inst {
-    let (def, read) = (|reg| Operand::Def(from_allocator(reg)), |reg| Operand::Reg(from_allocator(reg)));
-    match edit {
-        Edit::Move { class, to, from } => Inst::new(target.access(class).copy, [def(to), read(from)], line),
-        Edit::Store { class, to, from } => {
-            Inst::slot_access(target.access(class).store, read(from), Slot::Spill(to.0), 0, line)
-        }
-        Edit::Load { class, to, from } => {
-            Inst::slot_access(target.access(class).load, def(to), Slot::Spill(from.0), 0, line)
-        }
-        Edit::Remat { to, inst } => {
-            let mut copy = Inst { line, ..original[inst].clone() };
-            copy.operands[0] = def(to);
-            copy
+        match self.options.max_registers {
+            Some(count) => all.cut_to(count),
+            None => all,
         }
     }
-}
 
-fn mark_frame(function: &mut Function) {
-    let line = function.blocks[0].insts[0].line;
-    function.blocks[0].insts.insert(0, Inst::new(Opcode::PROLOGUE, [], line));
-    for block in function.blocks.iter_mut().filter(|block| block.successors.is_empty()) {
-        block.insts.insert(block.insts.len() - 1, Inst::new(Opcode::EPILOGUE, [], block.terminator().line));
+    /// Later stages must not write any other register, but the scratch register.
+    fn publish_clobbers(&mut self, function: &Function, allocation: &Allocation) {
+        let mut changed = Clobbers { whole: allocation.written | set_of([&self.target.link]), partly: RegSet::EMPTY };
+        for call in function.insts().filter(|inst| self.target.info(inst.opcode).is_call) {
+            let clobbers = self.context.clobbers_of(callee_of(call));
+            let is_covered = (clobbers.whole & self.context.preserved_by(function.symbol)).is_empty();
+            assert!(is_covered || returns_here(call, self.target), "a tail call would overwrite a preserved register");
+            changed |= clobbers;
+        }
+        self.context.publish(function.symbol, changed);
+    }
+
+    fn record(&mut self, function: Symbol, allocation: &Allocation) {
+        let name = &self.module[FuncId(function.0)].name;
+        if let Some(graph) = &allocation.graph {
+            self.graphs += &graph.to_dot(name, |reg| self.target.register(from_allocator(reg)).names[0].to_owned());
+        }
+        self.statistics.push((name.clone(), allocation.statistics));
     }
 }

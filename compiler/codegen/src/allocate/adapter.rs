@@ -1,0 +1,76 @@
+//! Describes a machine function to the allocator, and applies the allocator's answer to it.
+
+use super::{CallContext, callee_of, from_allocator, returns_here, to_allocator};
+use crate::description::Description;
+use crate::mir::{Function, Inst, Opcode, Operand, Slot};
+use sysyc_regalloc as regalloc;
+use sysyc_regalloc::{Allocation, Code, Edit, Kind, Role, VReg};
+
+pub fn describe(function: &Function, target: &Description, context: &CallContext) -> Code {
+    let mut code = Code::default();
+    for &storage in &function.storages {
+        code.add_vreg(storage);
+    }
+    for block in &function.blocks {
+        code.start_block(block.frequency, block.successors.iter().copied());
+        for inst in &block.insts {
+            let kind = match inst.remat_cost(target) {
+                Some(cost) => Kind::Remat { cost },
+                None if inst.opcode == Opcode::COPY => Kind::Copy,
+                None if returns_here(inst, target) => Kind::Call(context.clobbers_of(callee_of(inst))),
+                None => Kind::Plain,
+            };
+            code.push(kind, operands(inst, target.info(inst.opcode).tied));
+        }
+    }
+    code
+}
+
+/// The virtual registers of an instruction, in order.
+fn operands(inst: &Inst, tied: Option<usize>) -> impl Iterator<Item = regalloc::Operand> + '_ {
+    let virtual_reg = |operand: &Operand| operand.reg().filter(|reg| reg.is_virtual());
+    let tied = tied.map(|input| inst.operands[..input].iter().filter_map(virtual_reg).count());
+    inst.operands.iter().filter_map(move |operand| {
+        let role = match *operand {
+            Operand::Def(_) => tied.map_or(Role::Def, Role::TiedDef),
+            Operand::FixedUse(_, at) => Role::FixedUse(to_allocator(at)),
+            Operand::FixedDef(_, at) => Role::FixedDef(to_allocator(at)),
+            _ => Role::Use,
+        };
+        Some(regalloc::Operand::new(VReg(virtual_reg(operand)?.virtual_index() as u32), role))
+    })
+}
+
+pub fn apply(function: &mut Function, allocation: &Allocation, target: &Description) {
+    let original: Vec<Inst> = function.blocks.iter().flat_map(|block| block.insts.iter().cloned()).collect();
+    let mut number = 0;
+    function.rewrite(|mut inst, out| {
+        out.extend(
+            allocation.edits_before(number).iter().map(|&edit| instruction_for(edit, &original, inst.line, target)),
+        );
+        if !allocation.is_dropped(number) {
+            let virtuals = inst.operands.iter_mut().filter_map(Operand::reg_mut).filter(|reg| reg.is_virtual());
+            virtuals.zip(allocation.regs(number)).for_each(|(reg, &chosen)| *reg = from_allocator(chosen));
+            out.push(inst);
+        }
+        number += 1;
+    });
+}
+
+fn instruction_for(edit: Edit, original: &[Inst], line: u32, target: &Description) -> Inst {
+    let (def, read) = (|reg| Operand::Def(from_allocator(reg)), |reg| Operand::Reg(from_allocator(reg)));
+    match edit {
+        Edit::Move { class, to, from } => Inst::new(target.access(class).copy, [def(to), read(from)], line),
+        Edit::Store { class, to, from } => {
+            Inst::slot_access(target.access(class).store, read(from), Slot::Spill(to.0), 0, line)
+        }
+        Edit::Load { class, to, from } => {
+            Inst::slot_access(target.access(class).load, def(to), Slot::Spill(from.0), 0, line)
+        }
+        Edit::Remat { to, inst } => {
+            let mut copy = Inst { line, ..original[inst].clone() };
+            copy.operands[0] = def(to);
+            copy
+        }
+    }
+}
