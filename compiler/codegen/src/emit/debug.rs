@@ -40,6 +40,7 @@ pub struct Debug<'a> {
     /// The name and the label of each function so far.
     functions: Vec<(String, String)>,
     line: u32,
+    in_prologue: bool,
     state: FrameState,
     block_states: Vec<Option<FrameState>>,
 }
@@ -51,12 +52,14 @@ impl<'a> Debug<'a> {
         }
         let source_lines = if options.verbose_asm { options.source.text.lines().collect() } else { Vec::new() };
         let (functions, block_states) = (Vec::new(), Vec::new());
-        Debug { target, options, source_lines, functions, line: 0, state: FrameState::default(), block_states }
+        let state = FrameState::default();
+        Debug { target, options, source_lines, functions, line: 0, in_prologue: false, state, block_states }
     }
 
     pub fn start_function(&mut self, function: &Function, name: &str, label: &str, out: &mut String) {
         self.line = 0;
         if self.options.debug_info {
+            self.in_prologue = true;
             self.functions.push((name.to_owned(), label.to_owned()));
             (self.state, self.block_states) = (FrameState::default(), states_at_entry(function));
             put!(out, "\t.cfi_startproc");
@@ -80,6 +83,15 @@ impl<'a> Debug<'a> {
     }
 
     pub fn before(&mut self, inst: &Inst, out: &mut String) {
+        self.start_line(inst, out);
+        // gdb takes a function's second row as the end of its prologue, and would otherwise skip the first statement.
+        if self.in_prologue && self.line != 0 && !is_save(inst) && self.state.after(inst) == self.state {
+            self.in_prologue = false;
+            put!(out, "\t.loc 1 {} prologue_end", self.line);
+        }
+    }
+
+    fn start_line(&mut self, inst: &Inst, out: &mut String) {
         if inst.line == 0 || inst.line == self.line {
             return;
         }

@@ -103,8 +103,8 @@ fn bench_counts_the_timed_region_only() {
     let folder = Folder::new();
     folder.write(
         "b/count.sy",
-        "int spin(int n) { int x = 1; while (n > 0) { x = x * x + n; n = n - 1; } return x; }
-         int main() { int before = spin(getint()); starttime(); int x = spin(getint()); stoptime(); return x == before; }",
+        "int spin(int n) { int x = 1; while (n > 0) { x = x * x * 2 + n * 2; n = n - 1; } return x; }
+         int main() { int early = spin(getint()); starttime(); int x = spin(getint()); stoptime(); return x * early == 2; }",
     );
     folder.write("b/count.in", "3000000 100000");
     folder.write("b/count.out", "0");
