@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::error::Result;
 use crate::markup::escape;
-use crate::pipeline::Compilation;
+use crate::pipeline::{Compilation, allocation_table};
 
 /// A line of text, and the source line that it came from, or 0.
 type Row = (String, u32);
@@ -92,12 +92,8 @@ pub fn page(compilation: &mut Compilation) -> Result<String> {
     })?;
     let output = compilation.generate(module, |options| (options.keep_mir, options.debug_info) = (true, true))?;
     data.add_stage("selection", "Machine instructions".to_owned(), false, &output.mir_before_allocation);
-    data.add_stage(
-        "allocation",
-        "Machine instructions with their registers".to_owned(),
-        false,
-        &output.mir_after_allocation,
-    );
+    let allocation = allocation_table(&output) + "\n" + &output.mir_after_allocation;
+    data.add_stage("allocation", "Machine instructions with their registers".to_owned(), false, &allocation);
     data.assembly = assembly_rows(&output.assembly);
 
     let options = compilation.options;

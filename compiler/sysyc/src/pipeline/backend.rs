@@ -5,7 +5,7 @@ use sysyc_ir::Module;
 
 use super::Compilation;
 use super::options::Feature;
-use crate::error::Result;
+use crate::error::{Result, say};
 
 impl Compilation<'_> {
     pub fn assembly(&mut self) -> Result<String> {
@@ -19,7 +19,7 @@ impl Compilation<'_> {
     }
 
     pub fn interference(&mut self) -> Result<String> {
-        Ok(self.compile_with(|options| options.regalloc.graph = true)?.assembly)
+        Ok(self.compile_with(|options| options.regalloc.graph = true)?.interference)
     }
 
     fn compile_with(&mut self, adjust: impl FnOnce(&mut sysyc_codegen::Options)) -> Result<Output> {
@@ -37,6 +37,9 @@ impl Compilation<'_> {
             sysyc_ir::activity::set_function(function);
         });
         self.ledger.leave();
+        if self.options.stats {
+            say(allocation_table(&output));
+        }
         Ok(output)
     }
 
@@ -46,6 +49,7 @@ impl Compilation<'_> {
             optimize: flags.level.optimizes(),
             disabled: flags.disable.clone(),
             regalloc: sysyc_regalloc::Options { strategy: flags.regalloc, ..Default::default() },
+            max_registers: flags.max_registers,
             verify: self.verify,
             debug_info: flags.debug_lines,
             verbose_asm: flags.features.contains(&Feature::VerboseAsm),
@@ -57,4 +61,17 @@ impl Compilation<'_> {
             ..Default::default()
         }
     }
+}
+
+/// The register allocator's figures, a row for each function.
+pub fn allocation_table(output: &Output) -> String {
+    let width = output.statistics.iter().map(|(name, _)| name.len()).fold("function".len(), usize::max);
+    let mut text = format!("{:width$}  spills reloads  remats   rents   moves   saved perfect  strategy\n", "function");
+    for (name, figures) in &output.statistics {
+        let counts = [figures.spills, figures.reloads, figures.remats, figures.rents, figures.moves, figures.saved];
+        let counts = counts.map(|count| format!(" {count:7}")).concat();
+        let perfect = if figures.perfect { "yes" } else { "no" };
+        text += &format!("{name:width$}{counts} {perfect:>7}  {}\n", figures.strategy.name());
+    }
+    text
 }

@@ -7,6 +7,7 @@ mod ledger;
 mod options;
 mod passes;
 
+pub use backend::allocation_table;
 pub use guard::guarded;
 pub use options::{OptLevel, Options};
 pub use passes::Step;
