@@ -34,7 +34,7 @@ bench: build ## measure sysyc, gcc and clang on SUITE=FOLDER, for TARGET=aarch64
 	$(SYSYC) bench "$(SUITE)" --target $(or $(TARGET),both) --json $(BUILD)/bench/results.json \
 	  --chart $(BUILD)/bench/chart.svg $(ARGS)
 
-figures: build ## measure, and write the results into docs/benchmarks.md
+figures: build ## measure, and write the results into docs/benchmarks.md and the README
 	@scripts/setup.sh run peers
 	scripts/figures.sh $(SYSYC) $(ARGS)
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Measures the project's benchmarks, and rewrites the results in docs/benchmarks.md and its chart.
+# Measures the project's benchmarks, and rewrites the results in docs/benchmarks.md and its chart,
+# and the headline in README.md.
 # Usage: figures.sh EXECUTABLE [more arguments for sysyc bench]
 set -euo pipefail
 
@@ -22,4 +23,17 @@ Measured by \`make figures${*:+ ARGS='$*'}\` on $processor ($(uname -m), $(nproc
 
 $tables
 PAGE
+
+# Each target's first table is the one of instructions.
+headline=$(awk -F '|' '
+  function cells(  text, i) { for (i = 4; i < NF; i++) { gsub(/^ +| +$/, "", $i); text = text " " $i " |" } return text }
+  /^### / { target = substr($0, 5) }
+  /^\| instructions/ && !seen++ {
+    gsub(/ /, "", $3)
+    rule = cells(); gsub(/[^|]+/, " --: ", rule)
+    print "| speed-up over " $3 " |" cells() "\n| --- |" rule
+  }
+  /geometric mean/ && target { print "| " target " |" cells(); target = "" }' <<<"$tables")
+readme=$(sed '/^<!-- figures -->$/q' README.md && echo "$headline" && sed -n '/^<!-- \/figures -->$/,$p' README.md)
+echo "$readme" >README.md
 echo "$tables"

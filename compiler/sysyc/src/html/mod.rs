@@ -10,6 +10,9 @@ use crate::error::Result;
 use crate::markup::escape;
 use crate::pipeline::{Compilation, allocation_table};
 
+/// How the directives and labels start that only `-g` adds.
+const DEBUG_ONLY: [&str; 4] = [".file", ".cfi_", ".Ltext_", ".Lend"];
+
 /// A line of text, and the source line that it came from, or 0.
 type Row = (String, u32);
 
@@ -58,14 +61,18 @@ fn annotated_row(text: &str) -> Row {
 
 /// Assembly made with `-g`, less its debugging directives: each `.loc` gives the line of the instructions after it.
 fn assembly_rows(assembly: &str) -> Vec<Row> {
-    let mut line = 0;
+    let (mut line, mut in_debug_section) = (0, false);
     let mut rows = Vec::new();
     for text in assembly.lines() {
         let mut words = text.split_whitespace();
-        match words.next().unwrap_or(".") {
+        let first = words.next().unwrap_or(".");
+        if [".section", ".text", ".data", ".bss"].contains(&first) {
+            in_debug_section = text.contains(".debug_");
+        }
+        match first {
             ".loc" => line = words.nth(1).and_then(|number| number.parse().ok()).unwrap_or(0),
-            first if first == ".file" || first.starts_with(".cfi_") => {}
-            first if first.starts_with('.') || first.ends_with(':') => {
+            _ if in_debug_section || DEBUG_ONLY.iter().any(|prefix| first.starts_with(prefix)) => {}
+            _ if first.starts_with('.') || first.ends_with(':') => {
                 line = if first == ".size" { 0 } else { line };
                 rows.push((text.to_owned(), 0));
             }

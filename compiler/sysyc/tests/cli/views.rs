@@ -54,6 +54,10 @@ fn the_page_holds_every_stage_and_treats_the_program_as_data() {
     assert!(["front end", "inline", "selection", "allocation"].iter().all(|name| names.contains(name)), "{names:?}");
     let call = data["assembly"].as_array().unwrap().iter().find(|row| row[0].as_str().unwrap().contains("putint"));
     assert_eq!(call.unwrap()[1], 4);
+    let shown = data["assembly"].as_array().unwrap().iter().map(|row| row[0].as_str().unwrap());
+    let plain = folder.stdout("sysyc -O2 -S '<b>.sy' -o -");
+    let written = |line: &&str| !line.is_empty();
+    assert_eq!(shown.filter(written).collect::<Vec<_>>(), plain.lines().filter(written).collect::<Vec<_>>());
 }
 
 #[test]
