@@ -106,6 +106,13 @@ impl<'a> Homes<'a> {
 
     fn search(&self, group: &[RangeId], among: RegSet, price: impl Fn(Reg) -> Cost) -> Option<Reg> {
         let bank = self.registers.of(self.range(group[0]).class).iter().filter(|&&reg| among.contains(reg));
+        if let &[id] = group {
+            let range = self.range(id);
+            if range.penalties.is_empty() && range.hints.is_empty() && range.affinities.is_empty() {
+                // The usual case: all cost the same, and a bank lists what needs no saving first.
+                return bank.copied().find(|&reg| self.is_free(reg, id));
+            }
+        }
         let mut candidates: SmallVec<[(Cost, Reg); 32]> = bank.map(|&reg| (price(reg), reg)).collect();
         candidates.sort_by_key(|&(cost, _)| cost);
         candidates.into_iter().map(|(_, reg)| reg).find(|&reg| group.iter().all(|&id| self.is_free(reg, id)))

@@ -4,8 +4,8 @@
 use super::graph::Graph;
 use crate::mir::BlockId;
 
-/// Falling through where a jump would stand saves an instruction as well as a taken branch.
-const JUMP_BONUS: f64 = 2.0;
+/// What it costs to take a branch rather than fall through, where one more jump instruction costs 1.
+const TAKEN: f64 = 0.5;
 
 /// A chain whose blocks all run less often than this for each run of the function goes last.
 const COLD: f64 = 0.05;
@@ -33,10 +33,12 @@ fn link(graph: &Graph, blocks: &[BlockId], rank: &[usize]) -> Vec<Option<BlockId
     let mut edges = Vec::new();
     for &from in blocks.iter().filter(|&&from| graph.blocks[from].table.is_none()) {
         let is_jump = graph.jump_target(from).is_some();
+        // If nothing falls through, the rarest edge needs a jump.
+        let rarest = graph.frequencies[from].iter().copied().fold(f64::INFINITY, f64::min);
         for (&to, &frequency) in graph.blocks[from].successors.iter().zip(&graph.frequencies[from]) {
             // A loop that ends in its test is best as it is: the branch goes back, and the exit falls through.
             if is_jump || rank[to] > rank[from] {
-                edges.push((if is_jump { JUMP_BONUS * frequency } else { frequency }, from, to));
+                edges.push((rarest + TAKEN * frequency, from, to));
             }
         }
     }

@@ -25,6 +25,8 @@ pub fn spread_temporaries(program: &Program, homes: &mut Homes) {
         .collect();
     temporaries.sort_unstable();
 
+    // Where the last temporary of each register ended, which rules most of them out without a search.
+    let mut last_end = [Pos(0); Reg::COUNT];
     for (segment, id) in temporaries {
         let Some(old) = homes.of(id) else { continue };
         let block = &program.blocks[program.block_of(segment.start.inst())];
@@ -37,12 +39,17 @@ pub fn spread_temporaries(program: &Program, homes: &mut Homes) {
             if best.0 == wanted {
                 break;
             }
+            let end = last_end[reg.index()];
+            if end > block.span().start && segment.start.0.saturating_sub(end.0) <= best.0 {
+                continue;
+            }
             let is_affordable = !homes.needs_new_save(reg) || is_hot && best.0 < wanted / 4;
-            if is_affordable && homes.cost(id, Some(reg)) <= cost && rest(reg) > best.0 {
-                best = (rest(reg), reg);
+            if is_affordable && homes.cost(id, Some(reg)) <= cost {
+                best = std::cmp::max_by_key((rest(reg), reg), best, |&(rest, _)| rest);
             }
         }
         homes.set(id, Some(best.1));
+        last_end[best.1.index()] = segment.end;
     }
 }
 

@@ -111,6 +111,11 @@ fn rank_registers(range: &mut LiveRange, registers: &Registers) {
         (range.usable, range.ideal) = Default::default();
         return;
     }
+    if range.penalties.is_empty() && benefit >= 0 {
+        range.usable = bank.collect();
+        range.ideal = range.usable;
+        return;
+    }
     range.usable = bank.filter(|&reg| range.penalty(reg) <= benefit).collect();
     let least = range.usable.iter().map(|reg| range.penalty(reg)).min();
     range.ideal = range.usable.iter().filter(|&reg| Some(range.penalty(reg)) == least).collect();

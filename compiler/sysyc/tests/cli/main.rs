@@ -1,5 +1,6 @@
 //! The command line, used as a person would use it.
 
+mod allocation;
 mod compile;
 mod debugging;
 mod files;
