@@ -9,7 +9,7 @@ use crate::allocation::Rewritten;
 use crate::live::{Backing, Variables};
 use crate::program::Program;
 use crate::rent::{Place, Plan};
-use crate::{Allocation, Edit, Kind, RegSet, Registers};
+use crate::{Allocation, Class, Edit, Kind, RegSet, Registers};
 use sequence::{Location, Move, Sequencer};
 
 pub fn rewrite(program: &Program, variables: &Variables, registers: &Registers, mut plan: Plan) -> Allocation {
@@ -23,7 +23,8 @@ pub fn rewrite(program: &Program, variables: &Variables, registers: &Registers, 
         },
     };
 
-    let mut sequencer = Sequencer::new(registers, slots);
+    let widest = variables.all.iter().map(|variable| variable.class).fold(Class::Float, Class::max);
+    let mut sequencer = Sequencer::new(registers, widest, slots);
     let mut insts = vec![Rewritten::default(); program.inst_count()];
     plan.shuffles.sort_by_key(|shuffle| (shuffle.inst, shuffle.moment));
     let mut shuffles = plan.shuffles.iter().peekable();

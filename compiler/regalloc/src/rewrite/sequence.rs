@@ -32,6 +32,8 @@ enum Purpose {
 
 pub struct Sequencer<'a> {
     registers: &'a Registers,
+    /// The widest class that a float register may hold in this function.
+    widest: Class,
     pub edits: Vec<Edit>,
     pub slots: Vec<Class>,
     own_slots: FxHashMap<(Purpose, Class), Slot>,
@@ -39,8 +41,8 @@ pub struct Sequencer<'a> {
 }
 
 impl<'a> Sequencer<'a> {
-    pub fn new(registers: &'a Registers, slots: Vec<Class>) -> Sequencer<'a> {
-        Sequencer { registers, edits: Vec::new(), slots, own_slots: FxHashMap::default(), busy: RegSet::EMPTY }
+    pub fn new(registers: &'a Registers, widest: Class, slots: Vec<Class>) -> Sequencer<'a> {
+        Sequencer { registers, widest, edits: Vec::new(), slots, own_slots: FxHashMap::default(), busy: RegSet::EMPTY }
     }
 
     /// No two moves may have one destination. Only registers outside `busy` are used as scratch.
@@ -113,7 +115,7 @@ impl<'a> Sequencer<'a> {
         let free = self.free_register(whole.class);
         let reg = free.unwrap_or(self.registers.of(whole.class)[0]);
         // The register's holder may be wider than the value that passes through.
-        let class = if whole.class == Class::Int { Class::Int } else { Class::Vector };
+        let class = if whole.class == Class::Int { Class::Int } else { self.widest };
         let aside = free.is_none().then(|| self.own_slot(Purpose::EmptyRegister, class));
         self.edits.extend(aside.map(|to| Edit::Store { class, to, from: reg }));
         self.emit(Move { to: Location::Reg(reg), ..whole });
@@ -147,7 +149,7 @@ mod tests {
             let moves = sources.iter().enumerate().filter_map(|(to, from)| {
                 Some(Move { class: Class::Int, from: source((*from)?), to: location(to) })
             });
-            let mut sequencer = Sequencer::new(&registers, vec![Class::Int; LOCATIONS - REGS]);
+            let mut sequencer = Sequencer::new(&registers, Class::Float, vec![Class::Int; LOCATIONS - REGS]);
             sequencer.sequence(moves.collect(), RegSet((1 << REGS) - 1));
 
             let mut contents: FxHashMap<Location, usize> = (0..=LOCATIONS).map(|index| (source(index), index)).collect();

@@ -21,7 +21,7 @@ fn thousands_of_stack_parameters_are_loaded_at_their_uses_by_linear_scan() {
 fn hundreds_of_values_rotate_through_a_loop() {
     let mut code = Builder::default();
     code.block(1.0, &[1]);
-    let values: Vec<VReg> = (0..600).map(|_| code.int(&[])).collect();
+    let values: Vec<VReg> = (0..600).map(|_| code.compute(Class::Float, &[])).collect();
     code.consume(&[]);
     code.block(10.0, &[2, 3]);
     code.consume(&values[..2]);
@@ -33,6 +33,7 @@ fn hundreds_of_values_rotate_through_a_loop() {
     for strategy in Strategy::ALL {
         let allocation = code.allocate(&machine(), &Options { strategy, ..Options::default() });
         assert!((580..=602).contains(&allocation.slots.len()));
+        assert!(!allocation.slots.contains(&Class::Vector), "the machine may have no vectors");
     }
 }
 
