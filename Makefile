@@ -5,7 +5,7 @@ BUILD := $(or $(CARGO_TARGET_DIR),target)
 SYSYC := $(BUILD)/release/sysyc
 SUITE ?= testcases/benchmarks
 
-.PHONY: build test test-page lint fuzz bench figures submission dist help
+.PHONY: build test test-page lint fuzz bench figures allocators submission dist help
 
 build: ## build target/release/sysyc
 	$(CARGO) build --release --locked
@@ -37,6 +37,10 @@ bench: build ## measure sysyc, gcc and clang on SUITE=FOLDER, for TARGET=aarch64
 figures: build ## measure, and write the results into docs/benchmarks.md and the README
 	@scripts/setup.sh run peers
 	scripts/figures.sh $(SYSYC) $(ARGS)
+
+allocators: build ## compare the register allocators, and write the table into docs/register-allocation.md
+	@scripts/setup.sh run
+	scripts/compare-allocators.sh $(SYSYC)
 
 submission: ## write a contest entry for TARGET=aarch64|riscv64
 	scripts/submission.sh "$(TARGET)" $(BUILD)/submission/sysyc-$(TARGET)
