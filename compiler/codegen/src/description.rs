@@ -99,6 +99,10 @@ pub enum OperandKind {
 }
 
 impl OperandKind {
+    pub fn takes_slot(&self) -> bool {
+        matches!(self, OperandKind::Register { takes_slot: true, .. })
+    }
+
     pub fn accepts_immediate(&self, value: i64) -> bool {
         matches!(self, OperandKind::Immediate { accepts, .. } if accepts(value))
     }
@@ -128,9 +132,9 @@ pub struct InstructionInfo {
     pub inverse: Option<Opcode>,
     pub pair_form: Option<Opcode>,
     pub post_index_form: Option<Opcode>,
-    pub flag_setting_form: Option<Opcode>,
     pub size: u32,
     pub reach: u64,
     pub access_bytes: i64,
+    pub increments: i64,
     pub sched: Sched,
 }

@@ -124,6 +124,9 @@ impl<'a> Layout<'a> {
             |(at, operand): (usize, &Operand)| if let Operand::Slot(slot) = operand { Some((at, *slot)) } else { None };
         if let Some((at, slot)) = inst.operands.iter().enumerate().find_map(slot) {
             let offset = self.offset(slot) + inst.operands[at + 1].imm();
+            if let Slot::Spill(_) = slot {
+                inst.memory = Memory::in_object(Object::Spills, offset);
+            }
             let kind = self.target.info(inst.opcode).operands[at + 1];
             let low = [offset, offset & 0xfff, offset & 0x7ff].into_iter().find(|&low| kind.accepts_immediate(low));
             let (low, mut base) = (low.unwrap_or(0), self.target.stack_pointer);

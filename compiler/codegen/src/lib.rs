@@ -32,10 +32,13 @@ mod description;
 mod emit;
 mod expand;
 mod frame;
+mod improve;
 mod layout;
 mod mir;
 mod pipeline;
+mod pressure;
 mod riscv64;
+mod schedule;
 mod select;
 mod symbols;
 

@@ -6,7 +6,7 @@ use crate::description::Description;
 use crate::emit::Emitter;
 use crate::mir::{self, Function};
 use crate::symbols::Symbols;
-use crate::{Backend, Options, Output, Target, allocate, expand, frame, layout, select};
+use crate::{Backend, Options, Output, Target, allocate, expand, frame, improve, layout, schedule, select};
 use sysyc_ir::{Module, activity};
 
 /// What a stage may need besides the function.
@@ -27,14 +27,27 @@ const fn required(name: &'static str, run: fn(&mut Function, &mut Context)) -> S
     Stage { name, optional: false, run }
 }
 
+const fn optional(name: &'static str, run: fn(&mut Function, &mut Context)) -> Stage {
+    Stage { name, optional: true, run }
+}
+
 /// These see virtual registers in SSA form.
-const BEFORE_ALLOCATION: &[Stage] = &[];
+const BEFORE_ALLOCATION: &[Stage] = &[
+    optional("machine-hoist", |f, c| improve::hoist(f, c.target)),
+    optional("machine-cse", |f, c| improve::reuse(f, c.target)),
+    optional("pair", |f, c| improve::pair_accesses(f, c.target)),
+    optional("schedule", |f, c| schedule::before_allocation(f, c.target)),
+];
 
 const FROM_ALLOCATION: &[Stage] = &[
     required("allocate", |f, c| c.allocator.allocate(f)),
     required("frame", |f, c| frame::finish(f, c.target)),
     required("expand", |f, c| expand::expand(f, c.target, c.backend.expander)),
-    Stage { name: "layout", optional: true, run: |f, c| layout::lay_out(f, c.target) },
+    optional("late-pair", |f, c| improve::pair_accesses(f, c.target)),
+    optional("post-index", |f, c| improve::advance_increments(f, c.target)),
+    optional("late-schedule", |f, c| schedule::after_allocation(f, c.target)),
+    // Last, as it merges and copies blocks, and what is known about addresses holds only within an original one.
+    optional("layout", |f, c| layout::lay_out(f, c.target)),
 ];
 
 /// The names of the stages that only improve the code.

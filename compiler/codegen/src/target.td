@@ -199,6 +199,7 @@ class Instruction<dag outputs, dag inputs, string syntax, Sched sched> {
   int Size = 4;                // at most, in bytes
   int Reach = 0;               // of a branch, in bytes
   int AccessBytes = 0;         // of a load or a store
+  int Increments = 0;          // 1 or -1 if it adds or subtracts its immediate, on a whole register
   bit isTerminator = 0;
   bit isCall = 0;
   bit mayLoad = 0;
@@ -210,7 +211,6 @@ class Instruction<dag outputs, dag inputs, string syntax, Sched sched> {
   string Inverse = "";          // the branch on the opposite condition
   string PairForm = "";         // (first, second, base, offset)
   string PostIndexForm = "";    // the same operands, with the offset added to the base afterwards
-  string FlagSettingForm = "";  // the same operands
 }
 
 def NoUnit : Unit;

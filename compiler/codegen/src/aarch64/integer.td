@@ -77,8 +77,8 @@ foreach w = [W, X] in {
   defm AND # w : Logical<"and", and, w>;
   defm ORR # w : Logical<"orr", or, w>;
   defm EOR # w : Logical<"eor", xor, w>;
-  def ADD # w # ri : WithImmediate<"add", w.RegSp, add_imm>;
-  def SUB # w # ri : WithImmediate<"sub", w.RegSp, add_imm>;
+  def ADD # w # ri : WithImmediate<"add", w.RegSp, add_imm> { let Increments = !if(!eq(w, X), 1, 0); }
+  def SUB # w # ri : WithImmediate<"sub", w.RegSp, add_imm> { let Increments = !if(!eq(w, X), -1, 0); }
   def : Pat<(add R:$a, add_imm:$imm), (Own<"ADD" # w # "ri">.I $a, $imm)>;
   def : Pat<(add R:$a, neg_add_imm:$imm), (Own<"SUB" # w # "ri">.I $a, (Negated $imm))>;
 

@@ -32,7 +32,7 @@ multiclass Forms<string mnemonic, string paired, dag results, dag value, Size si
       let PostIndexForm = NAME # "post";
     }
     def post : Instruction<results, !con(value, (ins GPR64sp:$base, simm9:$step)),
-                           mnemonic # " $t, [$base], #$step", sched>;
+                           mnemonic # " $t, [$base], #$step", sched> { let isVariadic = 1; }
     def indexed : Instruction<results, !con(value, (ins GPR64sp:$base, GPR64:$index)),
                               mnemonic # " $t, [$base, $index]", sched>;
     def lsl : Instruction<results, !con(value, (ins GPR64sp:$base, GPR64:$index)),
@@ -43,21 +43,24 @@ multiclass Forms<string mnemonic, string paired, dag results, dag value, Size si
   }
 }
 
-class Pair<dag results, dag values, string mnemonic, Size size, Sched sched>
-    : Instruction<results, !con(values, (ins Base:$base, size.PairOffset:$offset)),
-                  mnemonic # " $t, $u, [$base, #$offset]", sched> {
-  let AccessBytes = !mul(2, size.Bytes);
+multiclass Pair<dag results, dag values, string mnemonic, Size size, Sched sched> {
+  let AccessBytes = !mul(2, size.Bytes) in {
+    def "" : Instruction<results, !con(values, (ins Base:$base, size.PairOffset:$offset)),
+                         mnemonic # " $t, $u, [$base, #$offset]", sched> { let PostIndexForm = NAME # "post"; }
+    def post : Instruction<results, !con(values, (ins GPR64sp:$base, size.PairOffset:$step)),
+                           mnemonic # " $t, $u, [$base], #$step", sched> { let isVariadic = 1; }
+  }
 }
 
 multiclass Accesses<string suffix, RegisterClass reg, Size size> {
   let mayLoad = 1 in {
     defm "LDR" # suffix : Forms<"ldr", "LDP" # suffix, (outs reg:$t), (ins), size, !if(!le(size.Bytes, 8), Load8, Load16)>;
-    def "LDP" # suffix : Pair<(outs reg:$t, reg:$u), (ins), "ldp", size,
+    defm "LDP" # suffix : Pair<(outs reg:$t, reg:$u), (ins), "ldp", size,
                               !if(!eq(size.Bytes, 4), Load8, !if(!eq(size.Bytes, 8), Load16, Load32))>;
   }
   let mayStore = 1, Late = "t" in {
     defm "STR" # suffix : Forms<"str", "STP" # suffix, (outs), (ins reg:$t), size, Store>;
-    def "STP" # suffix : Pair<(outs), (ins reg:$t, reg:$u), "stp", size, !if(!le(size.Bytes, 8), Store, Store32)>;
+    defm "STP" # suffix : Pair<(outs), (ins reg:$t, reg:$u), "stp", size, !if(!le(size.Bytes, 8), Store, Store32)>;
   }
 }
 

@@ -131,6 +131,18 @@ impl Inst {
         Some(if info.sched.latency == 1 && self.operands.iter().all(is_short) { 1 } else { 2 })
     }
 
+    /// Whether it writes `reg`, by an operand or implicitly. What a call overwrites is left out.
+    pub fn writes(&self, reg: Reg, target: &Description) -> bool {
+        self.defs().any(|written| written == reg) || target.info(self.opcode).defs.contains(&reg)
+    }
+
+    /// Whether one of the two may store where the other loads or stores.
+    pub fn conflicts_in_memory(&self, other: &Inst, target: &Description) -> bool {
+        let (own, others) = (target.info(self.opcode), target.info(other.opcode));
+        (own.may_store && (others.may_load || others.may_store) || own.may_load && others.may_store)
+            && self.memory.may_overlap(own.access_bytes, other.memory, others.access_bytes)
+    }
+
     pub fn uses(&self) -> impl Iterator<Item = Reg> + '_ {
         self.operands.iter().filter_map(|operand| operand.used())
     }

@@ -15,6 +15,8 @@ pub enum Object {
     Private(u32),
     Global(u32),
     Frame(Slot),
+    /// All spill slots, once they have their offsets.
+    Spills,
     /// Where the prologue saves registers.
     SaveArea,
     /// Data that nothing writes.
@@ -42,6 +44,10 @@ impl Memory {
         Memory::in_object(if slot == Slot::Incoming { Object::Constant } else { Object::Frame(slot) }, offset)
     }
 
+    pub fn may_be_in_frame(self) -> bool {
+        matches!(self.object, Object::Unknown | Object::Frame(_) | Object::Spills | Object::SaveArea)
+    }
+
     /// Whether `bytes` here may overlap `other_bytes` at `other`, where one of the two is a store.
     pub fn may_overlap(self, bytes: i64, other: Memory, other_bytes: i64) -> bool {
         if self.object == other.object && self.pointer == other.pointer && self.pointer != Self::NO_POINTER {
@@ -49,9 +55,10 @@ impl Memory {
             return -other_bytes < distance && distance < bytes;
         }
         match (self.object, other.object) {
-            (Object::Unknown, object) | (object, Object::Unknown) => {
-                !matches!(object, Object::Frame(Slot::Spill(_) | Slot::Outgoing) | Object::SaveArea | Object::Constant)
-            }
+            (Object::Unknown, object) | (object, Object::Unknown) => !matches!(
+                object,
+                Object::Frame(Slot::Spill(_) | Slot::Outgoing) | Object::Spills | Object::SaveArea | Object::Constant
+            ),
             (Object::Parameter, Object::Global(_)) | (Object::Global(_), Object::Parameter) => true,
             (a, b) => a == b,
         }

@@ -46,6 +46,16 @@ impl Block {
     pub fn terminator(&self) -> &Inst {
         self.insts.last().expect("a block ends in a terminator")
     }
+
+    /// The parallel copy that gives the successor's phis their values.
+    pub fn copy(&self) -> Option<&Inst> {
+        self.insts.iter().nth_back(1).filter(|inst| inst.opcode == Opcode::COPY)
+    }
+
+    /// How many instructions precede the parallel copy and the terminator.
+    pub fn body_length(&self) -> usize {
+        self.insts.len() - 1 - usize::from(self.copy().is_some())
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -11,7 +11,7 @@ use std::fmt::Write;
 
 const PROPERTIES: &[&str] =
     &["isTerminator", "isCall", "mayLoad", "mayStore", "isRematerializable", "isPseudo", "isVariadic"];
-const RELATIVES: &[&str] = &["Inverse", "PairForm", "PostIndexForm", "FlagSettingForm"];
+const RELATIVES: &[&str] = &["Inverse", "PairForm", "PostIndexForm"];
 
 pub fn write(records: &Records, out: &mut String) -> Result<()> {
     put!(out, "pub mod op {{\n    use super::Opcode;");
@@ -90,7 +90,7 @@ fn write_instruction(instruction: &Instruction, units: &[View], out: &mut String
     put!(out, "        {}{}", register_lists(record, &["Uses", "Defs"])?, flags(record, PROPERTIES)?);
     put!(out, "        {}", members(&["Tied", "Late"], |field| Ok(format!("{:?}", instruction.named_input(field)?)))?);
     put!(out, "        {}", members(RELATIVES, |field| Ok(option("op", instruction.relative(field)?)))?);
-    put!(out, "        {}", numbers(record, &["Size", "Reach", "AccessBytes"])?);
+    put!(out, "        {}", numbers(record, &["Size", "Reach", "AccessBytes", "Increments"])?);
     put!(out, "        sched: Sched {{ unit: {unit}, {}}},\n    }},", numbers(sched, &["Latency", "Busy", "LateBy"])?);
     Ok(())
 }

@@ -1,0 +1,114 @@
+//! Top-down list scheduling for an in-order core, which turns to saving registers when they run short (Goodman and
+//! Hsu, 1988).
+//!
+//! Of the instructions that can issue soonest, it takes one for the unit with the most work left if that bounds the
+//! region, and otherwise the one with the longest path ahead of it.
+
+use super::graph::Graph;
+use crate::description::Description;
+use crate::pressure::PerBank;
+use smallvec::SmallVec;
+use std::cmp::Reverse;
+
+/// Indices into [`Budget::values`].
+pub type Values = SmallVec<[usize; 3]>;
+
+#[derive(Clone)]
+pub struct Value {
+    pub bank: usize,
+    /// The instructions still to read it, and one more if it outlives the region.
+    pub readers: u32,
+}
+
+/// The registers that a region has, and those in use.
+#[derive(Clone, Default)]
+pub struct Budget {
+    pub limit: PerBank,
+    pub live: PerBank,
+    pub values: Vec<Value>,
+    /// What each instruction reads and writes.
+    pub accesses: Vec<(Values, Values)>,
+}
+
+impl Budget {
+    fn growth(&self, node: usize) -> PerBank {
+        let (reads, writes) = &self.accesses[node];
+        let mut growth = [0; 2];
+        let with_readers = |values: &'_ Values, wanted: fn(u32) -> bool| -> SmallVec<[usize; 3]> {
+            values.iter().map(|&value| &self.values[value]).filter(|v| wanted(v.readers)).map(|v| v.bank).collect()
+        };
+        with_readers(reads, |readers| readers == 1).into_iter().for_each(|bank| growth[bank] -= 1);
+        with_readers(writes, |readers| readers > 0).into_iter().for_each(|bank| growth[bank] += 1);
+        growth
+    }
+
+    fn allows(&self, node: usize) -> bool {
+        let is_tight = |bank: usize| self.live[bank] + 2 > self.limit[bank];
+        !(is_tight(0) || is_tight(1)) || {
+            let growth = self.growth(node);
+            (0..2).all(|bank| growth[bank] <= 0 || self.live[bank] + growth[bank] <= self.limit[bank])
+        }
+    }
+
+    fn issue(&mut self, node: usize) {
+        let growth = self.growth(node);
+        self.live = [0, 1].map(|bank| self.live[bank] + growth[bank]);
+        self.accesses[node].0.iter().for_each(|&value| self.values[value].readers -= 1);
+    }
+
+    fn peak(mut self, order: &[usize]) -> PerBank {
+        order.iter().fold(self.live, |peak, &node| {
+            self.issue(node);
+            [0, 1].map(|bank| peak[bank].max(self.live[bank]))
+        })
+    }
+}
+
+/// An order that needs no more registers than there are, or than `original` does; failing that, `original`.
+pub fn within_budget(graph: &Graph, target: &Description, mut budget: Budget, original: Vec<usize>) -> Vec<usize> {
+    const ATTEMPTS: usize = 4;
+    let needed = budget.clone().peak(&original);
+    let allowed = [0, 1].map(|bank| budget.limit[bank].max(needed[bank]));
+    budget.limit = allowed;
+    for _ in 0..ATTEMPTS {
+        let order = for_latency(graph, target, Some(budget.clone()));
+        let peak = budget.clone().peak(&order);
+        if (0..2).all(|bank| peak[bank] <= allowed[bank]) {
+            return order;
+        }
+        budget.limit = [0, 1].map(|bank| budget.limit[bank] - (peak[bank] - allowed[bank]).max(0));
+    }
+    original
+}
+
+pub fn for_latency(graph: &Graph, target: &Description, mut budget: Option<Budget>) -> Vec<usize> {
+    let nodes = &graph.nodes;
+    let heights = graph.heights(target.core.issue_width);
+    let mut waiting: Vec<u32> = nodes.iter().map(|node| node.predecessors).collect();
+    let mut ready: Vec<usize> = (0..nodes.len()).filter(|&node| waiting[node] == 0).collect();
+    let (mut operands_at, mut unit_free_at) = (vec![0; nodes.len()], vec![0; target.core.units]);
+    let mut work_left = vec![0; target.core.units];
+    nodes.iter().for_each(|node| work_left[node.sched.unit] += node.sched.busy);
+    let (mut order, mut now) = (Vec::with_capacity(nodes.len()), 0);
+    while let Some(&oldest) = ready.iter().min() {
+        let issue_at = |node: usize| operands_at[node].max(unit_free_at[nodes[node].sched.unit]).max(now);
+        let longest =
+            ready.iter().map(|&node| heights[node]).max().unwrap_or(0).max((nodes.len() - order.len()) as u32);
+        let rank =
+            |&node: &usize| (issue_at(node), work_left[nodes[node].sched.unit] < longest, Reverse(heights[node]), node);
+        let affordable = ready.iter().copied().filter(|&node| budget.as_ref().is_none_or(|budget| budget.allows(node)));
+        let chosen = affordable.min_by_key(rank).unwrap_or(oldest);
+        let (at, sched) = (issue_at(chosen), nodes[chosen].sched);
+        (now, unit_free_at[sched.unit]) = (at + 1, at + sched.busy);
+        work_left[sched.unit] -= sched.busy;
+        budget.iter_mut().for_each(|budget| budget.issue(chosen));
+        ready.retain(|&node| node != chosen);
+        order.push(chosen);
+        for &(next, delay) in &nodes[chosen].successors {
+            operands_at[next] = operands_at[next].max(at + delay);
+            waiting[next] -= 1;
+            ready.extend((waiting[next] == 0).then_some(next));
+        }
+    }
+    order
+}
