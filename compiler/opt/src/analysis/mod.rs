@@ -2,6 +2,7 @@
 
 mod call_graph;
 mod counted;
+pub mod dependence;
 mod effects;
 mod evolution;
 mod interval;

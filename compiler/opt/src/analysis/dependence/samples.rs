@@ -1,0 +1,95 @@
+//! Guesses whether a run-time check would pass, by trying it on a few made-up runs in which every loop of the nest
+//! goes round several times. A check that passes only when loops are nearly empty is not worth making.
+//! Nothing here bears on correctness.
+
+use std::collections::BTreeMap;
+
+use sysyc_ir::{Function, Value};
+
+use super::{Condition, Level, Nest, Polynomial};
+
+const ATTEMPTS: usize = 40;
+const WANTED: usize = 12;
+const MIN_SPAN: i128 = 3;
+/// For values that start loops, and for those that end them.
+const SMALL: [i128; 3] = [0, 1, 2];
+const LARGE: [i128; 4] = [7, 12, 20, 33];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outlook {
+    Hopeless,
+    Possible,
+    Likely,
+}
+
+type Run = BTreeMap<Value, i128>;
+
+#[derive(Default)]
+pub(super) struct Samples {
+    runs: Vec<Run>,
+}
+
+/// A counter with its least and greatest value.
+type Span = (Value, Polynomial, Polynomial);
+
+impl Samples {
+    /// `around` are the counted loops around the nest, from the inside out.
+    pub fn new(f: &Function, nest: &Nest, around: Vec<Level>) -> Samples {
+        let outside = around.iter().rev().map(|level| {
+            let [start, bound] = [level.start(f), level.counted.bound].map(|end| Polynomial::of(f, end, &|_| None));
+            if level.step > 0 { (level.counter, start, bound) } else { (level.counter, bound, start) }
+        });
+        let inside = nest.levels.iter().map(|level| {
+            let (low, high) = nest.counter_range(level);
+            (level.counter, low.clone(), high.clone())
+        });
+        let spans: Vec<Span> = outside.chain(inside).collect();
+        let mut seed = 1;
+        let attempts = (0..ATTEMPTS).filter_map(|_| attempt(nest, &spans, around.len(), &mut seed));
+        Samples { runs: attempts.take(WANTED).collect() }
+    }
+
+    pub fn outlook(&self, condition: &Condition) -> Outlook {
+        let passes = self.runs.iter().filter(|run| condition.holds_for(&|symbol| value_in(run, symbol))).count();
+        match passes {
+            _ if condition.is_always() => Outlook::Likely,
+            _ if condition.is_never() => Outlook::Hopeless,
+            _ if self.runs.is_empty() => Outlook::Possible,
+            0 => Outlook::Hopeless,
+            _ if passes < self.runs.len() => Outlook::Possible,
+            _ => Outlook::Likely,
+        }
+    }
+}
+
+fn value_in(run: &Run, symbol: Value) -> (i128, i128) {
+    let value = run.get(&symbol).copied().unwrap_or(0);
+    (value, value)
+}
+
+/// Each counter stands halfway through its loop. The first `outside` spans are not the nest's own.
+fn attempt(nest: &Nest, spans: &[Span], outside: usize, seed: &mut u32) -> Option<Run> {
+    let mut run = Run::new();
+    let ends = spans.iter().flat_map(|(_, low, high)| low.symbols().chain(high.symbols())).map(|symbol| symbol.value);
+    for symbol in ends.chain(nest.invariants.keys().copied()) {
+        *seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        let draw = (*seed >> 16) as usize;
+        let is_large = spans.iter().any(|span| span.2.mentions(symbol)) || draw & 0x100 == 0;
+        let guess = if is_large { LARGE[draw % LARGE.len()] } else { SMALL[draw % SMALL.len()] };
+        let value = match nest.invariants.get(&symbol) {
+            Some(&(_, high)) if high > i32::MAX.into() => (symbol.index() as i128) << 32,
+            Some(&(low, high)) => guess.clamp(low, high),
+            None => guess,
+        };
+        run.entry(symbol).or_insert(value);
+    }
+    for (at, (counter, low, high)) in spans.iter().enumerate() {
+        let is_fixed = (high.clone() - low).as_constant().is_some();
+        let [low, high] = [low, high].map(|end| end.bounds(&|symbol| value_in(&run, symbol)).0);
+        if high - low < MIN_SPAN && at >= outside && !is_fixed {
+            return None;
+        }
+        run.insert(*counter, (low + high) / 2);
+    }
+    Some(run)
+}
