@@ -2,9 +2,13 @@
 
 pub mod analysis;
 mod context;
+mod interproc;
+mod loops;
 mod lower;
+mod memory;
 mod pass;
 mod pipeline;
+mod scalar;
 pub mod transform;
 pub mod vector;
 

@@ -10,11 +10,72 @@ macro_rules! passes {
 }
 
 const PASSES: &[Pass] = passes! {
+    "simplify" Local scalar::simplify::run, "fold constants and apply algebraic rules";
+    "sccp" Local scalar::sccp::run, "propagate constants through branches and loops";
+    "gvn" WithMemory scalar::gvn::run, "merge equal expressions and pure calls";
+    "dce" WithMemory scalar::dce::run, "remove unused instructions, calls and loops";
+    "cfg" Local scalar::cfg::run, "fold constant branches and join blocks";
+    "ranges" Local scalar::ranges::run, "decide tests and drop sign handling by value ranges";
+    "reassociate" Local scalar::reassociate::run, "cancel and reorder the terms of int sums";
+    "thread" Local scalar::thread::run, "send an edge past a branch that it decides";
+    "common-code" WithMemory scalar::common_code::run, "merge what both arms of a branch do";
+    "pre" Local scalar::pre::run, "remove partly redundant expressions";
+    "sink" WithMemory scalar::sink::run, "move work to the paths that need it";
+    "select-tiny" WithMemory scalar::if_convert::tiny, "turn the shortest branches into selects";
+    "if-convert" WithMemory scalar::if_convert::by_cost, "turn erratic branches into selects";
+
+    "forward" WithMemory memory::forward::run, "reuse loaded and stored values, also between iterations";
+    "dead-stores" WithMemory memory::dead_stores::run, "remove stores that nothing reads";
+    "promote" WithMemory memory::promote::run, "keep memory in registers across loops";
+    "split-slots" Local memory::split_slots::run, "split small arrays into scalars";
+
+    "unused" Module interproc::unused::run, "drop unreachable functions and globals";
+    "globals" Module interproc::globals::run, "fold, localize and drop globals";
+    "arguments" Module interproc::arguments::run, "propagate constant arguments; drop unused ones and results";
+    "specialize" Module interproc::specialize::run, "copy functions for their constant arguments";
+    "inline" Module interproc::inline::run, "inline calls by cost";
+    "inline-recursion" Module interproc::inline::recursion, "inline small functions into themselves";
+    "tail-recursion" WithMemory interproc::tail_recursion::run, "turn tail and accumulator recursion into loops";
+    "exclusive" Module interproc::arguments::mark_exclusive, "mark array parameters that overlap nothing";
+
+    "rotate" Local loops::rotate::run, "move loop tests to the bottom";
+    "hoist" WithMemory loops::hoist::run, "move invariant code out of loops";
+
     "legalize" Local lower::legalize::run, "expand what the target has no instruction for";
 };
 
 /// Names of passes, in order.
-const OPTIMIZING: &[&str] = &[REQUIRED];
+const OPTIMIZING: &[&str] = &[
+    // Each function by itself, then the whole program.
+    "unused cfg simplify dce globals arguments sccp",
+    CLEAN_UP,
+    "forward split-slots select-tiny cfg simplify",
+    "inline unused arguments specialize arguments unused globals split-slots sccp",
+    CLEAN_UP,
+    "forward thread ranges",
+    CLEAN_UP,
+    "tail-recursion inline unused globals split-slots hoist forward reassociate select-tiny ranges",
+    CLEAN_UP,
+    // Work that need not be done, on top-tested loops.
+
+    // Loop nests and threads, on top-tested loops.
+
+    // Single loops, rotated.
+    "inline-recursion rotate",
+    CLEAN_UP,
+    "hoist promote forward thread ranges",
+    CLEAN_UP,
+    "common-code pre hoist dead-stores if-convert",
+    CLEAN_UP,
+    // Vectors.
+
+    // Down to the machine.
+    "sink unused exclusive",
+    REQUIRED,
+    "simplify gvn hoist dce cfg",
+];
+
+const CLEAN_UP: &str = "simplify cfg gvn simplify dce cfg";
 
 const REQUIRED: &str = "legalize";
 

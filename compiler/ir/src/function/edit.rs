@@ -148,6 +148,11 @@ impl Function {
         self.set_args(inst, args);
     }
 
+    /// Makes a call void, whose callee has lost its result.
+    pub fn discard_result(&mut self, call: Value) {
+        self.node_mut(call).ty = Type::Void;
+    }
+
     pub fn set_line(&mut self, inst: Value, line: u32) {
         self.node_mut(inst).line = line;
     }

@@ -61,7 +61,7 @@ pub struct Function {
     pub ret: Type,
     /// The source line that new instructions get; 0 for none.
     pub current_line: u32,
-    /// Pointer parameters whose object no other parameter or global access reaches during a call.
+    /// Pointer parameters whose object this function reaches through no other parameter or global.
     pub exclusive_params: Vec<Value>,
     params: Vec<Value>,
     slot_words: Vec<u32>,

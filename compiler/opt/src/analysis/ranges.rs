@@ -38,6 +38,7 @@ pub struct Ranges {
     dominators: Rc<Dominators>,
     ranges: Table<Value, Interval>,
     facts: Table<Value, Vec<Fact>>,
+    homes: Table<Value, Option<Block>>,
     /// Values made after the analysis are unknown.
     value_limit: usize,
 }
@@ -76,12 +77,14 @@ impl Ranges {
             dominators: f.dominators(),
             ranges: Table::filled_with(Interval::EMPTY),
             facts: Table::default(),
+            homes: Table::default(),
             value_limit: f.value_limit(),
         };
         this.collect_facts(f);
         let mut computed = Vec::new();
         let insts = this.dominators.reverse_postorder().iter().flat_map(|&block| f.insts(block));
         for value in f.params().iter().copied().chain(insts).filter(|&value| is_tracked(f.ty(value))) {
+            this.homes[value] = f.block_of(value);
             match f.op(value) {
                 Op::Param(_) | Op::Load | Op::Call(_) => {
                     this.ranges[value] = input(value).unwrap_or(Interval::full(f.ty(value)));
@@ -101,6 +104,12 @@ impl Ranges {
             _ if value.index() >= self.value_limit => Interval::full(f.ty(value)),
             _ => self.ranges[value],
         }
+    }
+
+    /// Whether the value had been computed by the end of `block`, where the analysis saw it. Once an instruction is
+    /// hoisted above a test, its range no longer holds on the paths that it is new to.
+    pub fn is_computed_by(&self, f: &Function, value: Value, block: Block) -> bool {
+        f.op(value).is_leaf() || self.homes[value].is_some_and(|home| self.dominators.dominates(home, block))
     }
 
     /// What holds in one block.

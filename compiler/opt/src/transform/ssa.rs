@@ -46,6 +46,32 @@ impl Variable {
         f.set_arg(used.user, used.index as usize, value);
     }
 
+    /// Makes loads and stores of one place into reads and definitions of the variable, and finishes it.
+    /// Those of one block must be adjacent and in order.
+    pub fn replace_accesses(mut self, f: &mut Function, accesses: &[Value]) {
+        // What is stored may be a load that is yet to be replaced, so phis are made first and stores go last.
+        let is_store = |f: &Function, inst: Value| f.op(inst) == Op::Store;
+        for &store in accesses.iter().filter(|&&inst| is_store(f, inst)) {
+            self.define(f.home(store), f.arg(store, 0));
+        }
+        let mut sources: FxHashMap<Value, Value> = FxHashMap::default();
+        let mut last_store: Option<Value> = None;
+        for &inst in accesses {
+            match last_store.filter(|&store| f.home(store) == f.home(inst)) {
+                _ if is_store(f, inst) => last_store = Some(inst),
+                Some(store) => _ = sources.insert(inst, f.arg(store, 0)),
+                None => _ = sources.insert(inst, self.value_at_start(f, f.home(inst))),
+            }
+        }
+        for &inst in accesses {
+            let chain: Vec<Value> = std::iter::successors(Some(inst), |value| sources.get(value).copied()).collect();
+            let (&source, loads) = chain.split_last().expect("a chain starts with the access");
+            sources.extend(loads.iter().map(|&load| (load, source)));
+            f.replace(inst, source);
+        }
+        self.finish(f);
+    }
+
     /// Drops the new phis that merge nothing, and returns the others.
     pub fn finish(mut self, f: &mut Function) -> Vec<Value> {
         remove_trivial_phis(f, &self.phis);

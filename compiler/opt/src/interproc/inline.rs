@@ -1,0 +1,142 @@
+//! Inlining, callees first. A call is inlined if it is the callee's last, or if the callee is small for how often
+//! the call runs. `recursion` inlines a small function into itself, which saves the calls nearest the leaves.
+
+use rustc_hash::FxHashMap;
+use sysyc_ir::{Callee, FuncId, Function, Module, Op, Table, Type, Value};
+
+use super::size;
+use crate::Context;
+use crate::analysis::CallGraph;
+use crate::transform::Region;
+
+/// No larger than the call itself.
+const TINY: usize = 12;
+const SMALL: usize = 40;
+/// For calls in loops and in recursive functions.
+const HOT: usize = 160;
+/// Past this, a caller takes only tiny callees.
+const MAX_CALLER: usize = 3000;
+/// A frame may grow to this, or by a few words.
+const MAX_FRAME_WORDS: u64 = 1 << 16;
+const FEW_WORDS: u64 = 32;
+/// What a recursive function may grow to.
+const MAX_RECURSIVE: usize = 130;
+
+fn frame_words(f: &Function) -> u64 {
+    f.used_slots().map(|(slot, _)| u64::from(f.slot_words()[slot.index()])).sum()
+}
+
+fn direct_calls(f: &Function) -> Vec<(Value, FuncId)> {
+    let insts = f.loops().order().iter().flat_map(|&block| f.insts(block)).collect::<Vec<_>>();
+    insts
+        .into_iter()
+        .filter_map(|inst| if let Some(Callee::Func(id)) = f.callee(inst) { Some((inst, id)) } else { None })
+        .collect()
+}
+
+pub fn run(module: &mut Module, _: &mut Context) -> bool {
+    let calls = CallGraph::new(module);
+    let mut measures = Table::<FuncId, (usize, u64)>::default();
+    let mut changed = false;
+    for caller in calls.bottom_up() {
+        let (loops, is_recursive) = (module[caller].loops(), calls.is_recursive(caller));
+        let (mut total, mut frame) = (size(&module[caller]), frame_words(&module[caller]));
+        let mut sites = direct_calls(&module[caller]);
+        sites.retain(|&(_, callee)| !calls.is_recursive(callee));
+        let mut chosen = Vec::new();
+        // The hottest calls get the room first.
+        let depth = |call: Value| loops.block_depth(module[caller].home(call));
+        let mut by_heat: Vec<usize> = (0..sites.len()).collect();
+        by_heat.sort_by_key(|&at| std::cmp::Reverse(depth(sites[at].0)));
+        for at in by_heat {
+            let (call, callee) = sites[at];
+            let (callee_size, callee_frame) = measures[callee];
+            let limit = match calls.call_sites(callee).len() {
+                _ if total + callee_size > MAX_CALLER => TINY,
+                1 => MAX_CALLER,
+                _ if depth(call) > 0
+                    || is_recursive
+                    || !module[caller].is_main() && module[callee].loops().count() == 0 =>
+                {
+                    HOT
+                }
+                _ => SMALL,
+            };
+            let frame_fits = callee_frame <= FEW_WORDS || (!is_recursive && frame + callee_frame <= MAX_FRAME_WORDS);
+            if callee_size <= limit && frame_fits {
+                (total, frame) = (total + callee_size, frame + callee_frame);
+                chosen.push(at);
+            }
+        }
+        // Backwards, so that splitting a block at many calls moves each instruction once.
+        chosen.sort_unstable();
+        let mut bodies: FxHashMap<FuncId, Body> = FxHashMap::default();
+        for (call, callee) in chosen.into_iter().rev().map(|at| sites[at]) {
+            bodies.entry(callee).or_insert_with(|| Body::of(&module[callee])).inline(&mut module[caller], call);
+            changed = true;
+        }
+        measures[caller] = (total, frame);
+    }
+    changed
+}
+
+pub fn recursion(module: &mut Module, _: &mut Context) -> bool {
+    let mut changed = false;
+    for (id, f) in module.function_ids().zip(&mut module.functions) {
+        let own_calls = |f: &Function| {
+            direct_calls(f).into_iter().filter(|site| site.1 == id).map(|site| site.0).collect::<Vec<_>>()
+        };
+        if own_calls(f).is_empty() || frame_words(f) > 0 || f.loops().count() > 1 {
+            continue;
+        }
+        let (body, body_size) = (Body::of(f), size(f));
+        for _ in 0..3 {
+            let sites = own_calls(f);
+            if size(f) + sites.len() * body_size <= MAX_RECURSIVE {
+                sites.into_iter().rev().for_each(|call| body.inline(f, call));
+                changed = true;
+            }
+        }
+    }
+    changed
+}
+
+/// A callee, ready to be pasted.
+struct Body {
+    region: Region,
+    entry: sysyc_ir::Block,
+    /// Each with the size that it has if it is a slot.
+    leaves: Vec<(Value, Op, Type, u32)>,
+}
+
+impl Body {
+    fn of(callee: &Function) -> Body {
+        let describe = |leaf: Value| {
+            let words = if let Op::Slot(slot) = callee.op(leaf) { callee.slot_words()[slot.index()] } else { 0 };
+            (leaf, callee.op(leaf), callee.ty(leaf), words)
+        };
+        let region = Region::capture(callee, callee.loops().order());
+        Body { region, entry: callee.entry(), leaves: callee.used_leaves().map(describe).collect() }
+    }
+
+    fn inline(&self, f: &mut Function, call: Value) {
+        let mut stand_in = |&(leaf, op, ty, words): &(Value, Op, Type, u32)| match op {
+            Op::Param(index) => (leaf, f.arg(call, index as usize)),
+            Op::Slot(_) => (leaf, f.add_slot(words)),
+            _ => (leaf, f.leaf(op, ty)),
+        };
+        let stand_ins = self.leaves.iter().map(&mut stand_in).collect();
+        let (head, tail) = (f.home(call), f.split_block(call));
+        let copy = self.region.paste(f, stand_ins);
+        f.set_jump(head, copy.block(self.entry));
+        let mut exits: Vec<_> = copy.blocks.values().copied().filter(|&block| f.succs(block).is_empty()).collect();
+        exits.sort_unstable();
+        let results: Vec<Value> = exits.iter().flat_map(|&exit| f.args(f.terminator(exit))).copied().collect();
+        exits.into_iter().for_each(|exit| f.set_jump(exit, tail));
+        if f.ty(call) != Type::Void {
+            let result = if let [only] = *results { only } else { f.add_phi_with(tail, f.ty(call), &results) };
+            f.replace_uses(call, result);
+        }
+        f.remove(call);
+    }
+}

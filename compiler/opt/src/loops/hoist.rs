@@ -1,0 +1,59 @@
+//! Moves invariant code to the preheader, from the innermost loop outwards.
+//!
+//! Arithmetic never traps, so it can always move. A load or a call that only reads moves if the loop writes nothing
+//! that it reads, and if it is sure to run or, for a load, sure to be in bounds.
+
+use sysyc_ir::{Function, Op, Type, Value};
+
+use crate::Context;
+use crate::analysis::{Alias, Location, Memory, Speculation};
+use crate::transform::Loop;
+
+/// Each load is compared with every write.
+const MAX_WRITES: usize = 200;
+
+pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
+    let speculation = Speculation::new(memory);
+    let mut changed = false;
+    for lp in Loop::all(f) {
+        let writes: Vec<_> =
+            lp.insts(f).filter(|&i| memory.has_effect(f, i)).map(|i| (i, memory.location(f, i))).collect();
+        if writes.iter().any(|&(inst, _)| memory.is_timer(f, inst)) {
+            continue;
+        }
+        let preheader = lp.preheader(f);
+        for inst in lp.insts(f).collect::<Vec<_>>() {
+            if !f.args(inst).iter().all(|&arg| lp.is_invariant(f, arg)) {
+                continue;
+            }
+            let block = f.home(inst);
+            let may_move = match f.op(inst) {
+                Op::Div | Op::Rem | Op::FDiv => lp.always_runs(block),
+                Op::Load => {
+                    is_undisturbed(f, memory, &writes, inst)
+                        && (lp.runs_before_any_exit(block)
+                            || speculation.is_safe(f, inst, preheader, std::iter::empty()))
+                }
+                Op::Call(_) => {
+                    let only_reads = !memory.has_effect(f, inst) && f.ty(inst) != Type::Ptr;
+                    only_reads && lp.runs_before_any_exit(block) && is_undisturbed(f, memory, &writes, inst)
+                }
+                op => op.is_pure(),
+            };
+            if may_move {
+                f.move_to_end(inst, preheader);
+                changed = true;
+            }
+        }
+    }
+    changed
+}
+
+fn is_undisturbed(f: &Function, memory: &Memory, writes: &[(Value, Option<Location>)], reader: Value) -> bool {
+    let read = memory.location(f, reader);
+    let disturbs = |(writer, written): &(Value, Option<Location>)| match (&read, written) {
+        (Some(read), Some(written)) => memory.alias(f, read, written) != Alias::No,
+        _ => memory.may_feed(f, *writer, reader),
+    };
+    writes.len() <= MAX_WRITES && !writes.iter().any(disturbs)
+}

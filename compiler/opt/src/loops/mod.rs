@@ -1,0 +1,4 @@
+//! Passes over single loops.
+
+pub mod hoist;
+pub mod rotate;

@@ -1,0 +1,6 @@
+//! Passes that take loads and stores out of a function.
+
+pub mod dead_stores;
+pub mod forward;
+pub mod promote;
+pub mod split_slots;

@@ -1,0 +1,14 @@
+//! Passes over values and branches within one function.
+
+pub mod cfg;
+pub mod common_code;
+pub mod dce;
+pub mod gvn;
+pub mod if_convert;
+pub mod pre;
+pub mod ranges;
+pub mod reassociate;
+pub mod sccp;
+pub mod simplify;
+pub mod sink;
+pub mod thread;
