@@ -72,7 +72,7 @@ const OPTIMIZING: &[&str] = &[
     // Down to the machine.
     "sink unused exclusive",
     REQUIRED,
-    "simplify gvn hoist dce cfg",
+    "gvn hoist dce cfg",
 ];
 
 const CLEAN_UP: &str = "simplify cfg gvn simplify dce cfg";
