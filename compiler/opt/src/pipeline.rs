@@ -40,7 +40,21 @@ const PASSES: &[Pass] = passes! {
 
     "rotate" Local loops::rotate::run, "move loop tests to the bottom";
     "hoist" WithMemory loops::hoist::run, "move invariant code out of loops";
+    "unswitch" Local loops::unswitch::run, "copy a loop for each outcome of an invariant test";
+    "peel" Local loops::peel::run, "peel a first iteration that is special";
+    "unroll-short" WithMemory loops::full_unroll::short, "fully unroll loops too short to vectorize";
+    "unroll-full" WithMemory loops::full_unroll::run, "fully unroll loops with a small constant trip count";
+    "unroll" Local loops::unroll::run, "unroll loops whose trip count is known at run time";
+    "strength" Local loops::strength::run, "turn subscripts into pointers that step";
+    "exit-test" Local loops::exit_test::run, "end a loop by a pointer in the place of its counter";
 
+    "tables" Module lower::tables::run, "turn chains of tests into look-up and jump tables";
+    "range-checks" Local lower::range_checks::run, "test both ends of a range at once";
+    "remainders" Local lower::remainders::run, "reduce a running sum by subtraction";
+    "division" Local lower::division::run, "divide by constants and invariants with a multiplication";
+    "addresses" Local lower::addresses::run, "split constant offsets off addresses";
+    "short-fills" Local lower::short_fills::run, "clear small arrays with stores";
+    "branches" Local lower::branches::run, "turn predictable selects into branches where selects are dear";
     "legalize" Local lower::legalize::run, "expand what the target has no instruction for";
 };
 
@@ -65,14 +79,24 @@ const OPTIMIZING: &[&str] = &[
     CLEAN_UP,
     "hoist promote forward thread ranges",
     CLEAN_UP,
-    "common-code pre hoist dead-stores if-convert",
+    "unswitch peel",
+    CLEAN_UP,
+    "unroll-short sccp cfg simplify cfg unroll-short sccp",
+    CLEAN_UP,
+    "globals split-slots forward sccp ranges tables",
+    CLEAN_UP,
+    "common-code pre hoist promote dead-stores if-convert",
     CLEAN_UP,
     // Vectors.
 
     // Down to the machine.
-    "sink unused exclusive",
+    "range-checks remainders division addresses simplify gvn dce hoist strength unroll exit-test",
+    CLEAN_UP,
+    "unroll-full sccp cfg ranges",
+    CLEAN_UP,
+    "hoist sink short-fills unused exclusive",
     REQUIRED,
-    "gvn hoist dce cfg",
+    "gvn hoist branches dce sink cfg",
 ];
 
 const CLEAN_UP: &str = "simplify cfg gvn simplify dce cfg";

@@ -1,3 +1,10 @@
 //! Passes that bring the IR down to what the target executes well.
 
+pub mod addresses;
+pub mod branches;
+pub mod division;
 pub mod legalize;
+pub mod range_checks;
+pub mod remainders;
+pub mod short_fills;
+pub mod tables;

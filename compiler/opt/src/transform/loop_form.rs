@@ -8,7 +8,7 @@
 
 use std::rc::Rc;
 
-use sysyc_ir::{Block, Dominators, Function, LoopId, Loops, Op, Table, Use, Value};
+use sysyc_ir::{Block, BlockHints, Dominators, Function, LoopId, Loops, Op, Table, Use, Value};
 
 use super::{Mapping, Region, Variable};
 use crate::analysis::Linear;
@@ -135,6 +135,24 @@ impl Loop {
         }
         f.set_branch(fork, condition, kept, other);
         copy
+    }
+
+    /// Puts copies of the first iterations ahead of the loop. Each keeps its exits.
+    pub fn peel(&self, f: &mut Function, iterations: u32) {
+        let (phis, region) = (f.phi_list(self.header), Region::capture(f, self.blocks()));
+        let nexts: Vec<Value> = phis.iter().map(|&phi| self.next(f, phi)).collect();
+        let mut values: Vec<Value> = phis.iter().map(|&phi| self.initial(f, phi)).collect();
+        let mut edge = (self.preheader(f), self.header);
+        for _ in 0..iterations {
+            let copy = region.paste(f, phis.iter().copied().zip(values).collect());
+            f.redirect(edge.0, edge.1, copy.block(self.header));
+            *f.hints_mut(copy.block(self.header)) =
+                BlockHints { odds: f.hints(self.header).odds, ..Default::default() };
+            values = nexts.iter().map(|&next| copy.value(next)).collect();
+            edge = (copy.block(self.latch), copy.block(self.header));
+        }
+        f.redirect(edge.0, edge.1, self.header);
+        phis.iter().zip(values).for_each(|(&phi, value)| f.set_incoming(phi, edge.0, value));
     }
 
     /// Like `version`, where the copy is a fallback that is hardly ever needed.

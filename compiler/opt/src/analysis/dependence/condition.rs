@@ -35,7 +35,8 @@ impl Condition {
             bounds if fits(bounds) => Condition::NonNegative(polynomial),
             _ if fits(polynomial.bounds(&modest)) => {
                 let ints = polynomial.symbols().filter(|symbol| !is_address(symbol.value));
-                let limits = ints.flat_map(|symbol| [1, -1].map(|sign| Polynomial::symbol(symbol).times(sign).plus(MODEST)));
+                let limits =
+                    ints.flat_map(|symbol| [1, -1].map(|sign| Polynomial::symbol(symbol).times(sign).plus(MODEST)));
                 let limits = Condition::all(limits.map(|limit| Condition::non_negative(limit, of_symbol)));
                 limits.and(Condition::NonNegative(polynomial))
             }

@@ -69,7 +69,11 @@ impl Nest {
         let below_end = self.non_negative(Polynomial::constant(words).plus(-1) - &access.words);
         // The range of anything but a counter may rest on a test that the access is about to escape.
         let is_affine = access.words.symbols().all(|symbol| self.rank(symbol) != Some(usize::MAX));
-        if is_affine { self.if_hopeful(below_end.and(self.non_negative(access.words.clone()))) } else { Condition::NEVER }
+        if is_affine {
+            self.if_hopeful(below_end.and(self.non_negative(access.words.clone())))
+        } else {
+            Condition::NEVER
+        }
     }
 
     /// That a polynomial in the nest's symbols is not negative in any iteration.
@@ -175,7 +179,9 @@ impl Nest {
 
     /// That `-limit < polynomial < limit`.
     fn is_smaller(&self, polynomial: &Polynomial, limit: &Polynomial, scope: &Loop) -> Condition {
-        Condition::all([1, -1].into_iter().map(|sign| self.non_negative_in(polynomial.times(sign).plus(-1) + limit, scope)))
+        Condition::all(
+            [1, -1].into_iter().map(|sign| self.non_negative_in(polynomial.times(sign).plus(-1) + limit, scope)),
+        )
     }
 
     fn is_address(&self, symbol: Symbol) -> bool {

@@ -236,12 +236,14 @@ impl Describer<'_> {
     fn add_symbols(&self, nest: &mut Nest, polynomial: &Polynomial) {
         for value in polynomial.symbols().map(|symbol| symbol.value) {
             let is_invariant = nest.root().is_invariant(self.f, value);
-            let range = if is_invariant { self.ranges.at(self.f, value, self.anchor) } else { self.ranges.of(self.f, value) };
+            let range =
+                if is_invariant { self.ranges.at(self.f, value, self.anchor) } else { self.ranges.of(self.f, value) };
             let (low, high) = if range.is_empty() { (i32::MIN.into(), i32::MAX.into()) } else { (range.lo, range.hi) };
             if is_invariant {
                 nest.invariants.insert(value, (low.into(), high.into()));
             } else {
-                let [low, high] = [low, high].map(|end| Bound { value: Polynomial::constant(end), holds: Condition::ALWAYS });
+                let [low, high] =
+                    [low, high].map(|end| Bound { value: Polynomial::constant(end), holds: Condition::ALWAYS });
                 nest.variants.entry(value).or_insert(Variant { home: self.f.home(value), rank: usize::MAX, low, high });
             }
         }

@@ -1,0 +1,136 @@
+//! Unrolls a loop completely when its trip count is a constant. The count, and the size that would remain after
+//! folding, come from running the loop on what is known at compile time, so the counter need not be affine.
+//!
+//! `short` leaves to the vectorizer any loop that is long enough for it and folds little.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use sysyc_ir::{Block, Function, Op, Type, Value, eval};
+
+use crate::Context;
+use crate::analysis::{Address, Memory};
+use crate::transform::Loop;
+
+const MAX_TRIPS: u32 = 80;
+const MAX_BODY: usize = 250;
+/// What a loop may grow to, and what it may if most of its work folds away.
+const MAX_SIZE: u32 = 200;
+const MAX_FOLDED_SIZE: u32 = 1200;
+const CALL_SIZE: u32 = 12;
+/// Instructions that one run may paste into a function.
+const BUDGET: usize = 12_000;
+
+pub fn short(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
+    let max_plain_trips = if cx.machine().vectors { 9 } else { 16 };
+    unroll_all(f, memory, cx, max_plain_trips)
+}
+
+pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
+    unroll_all(f, memory, cx, 16)
+}
+
+fn unroll_all(f: &mut Function, memory: &Memory, cx: &mut Context, max_plain_trips: u32) -> bool {
+    let mut spent = 0;
+    for lp in Loop::innermost(f) {
+        let size = lp.size(f);
+        let Some(run) = (size <= MAX_BODY && spent < BUDGET).then(|| DryRun::of(f, memory, &lp)).flatten() else {
+            continue;
+        };
+        let is_small = run.trips <= max_plain_trips && run.remaining <= MAX_SIZE && !f.hints(lp.header).unrolled;
+        let folds =
+            run.decisions >= run.trips && run.remaining <= MAX_FOLDED_SIZE && 3 * run.remaining <= 2 * run.executed;
+        if run.trips == 1 || is_small || folds {
+            cx.applied(lp.line(f), format!("fully unrolled, {} iterations", run.trips));
+            // What is left of the loop is never reached, as constant propagation will find.
+            lp.peel(f, run.trips);
+            spent += size * run.trips as usize;
+        }
+    }
+    spent > 0
+}
+
+#[derive(Default)]
+struct DryRun {
+    trips: u32,
+    /// Instructions that the loop runs, and those of them that do not fold.
+    executed: u32,
+    remaining: u32,
+    /// Inner branches, selects, divisions and table look-ups that fold.
+    decisions: u32,
+    known: FxHashMap<Value, i64>,
+    taken: FxHashSet<(Block, Block)>,
+}
+
+impl DryRun {
+    fn of(f: &Function, memory: &Memory, lp: &Loop) -> Option<DryRun> {
+        let mut run = DryRun::default();
+        let mut from = lp.preheader(f);
+        while run.trips == 0 || run.taken.contains(&(lp.latch, lp.header)) {
+            run.known = f.phis(lp.header).filter_map(|phi| Some((phi, run.value(f, f.incoming(phi, from))?))).collect();
+            if run.trips == MAX_TRIPS || run.remaining > MAX_FOLDED_SIZE || (run.known.is_empty() && run.trips > 0) {
+                return None;
+            }
+            run.taken.clear();
+            lp.blocks().iter().for_each(|&block| run.visit(f, memory, lp, block));
+            (from, run.trips) = (lp.latch, run.trips + 1);
+        }
+        Some(run)
+    }
+
+    fn value(&self, f: &Function, value: Value) -> Option<i64> {
+        f.as_const(value).or_else(|| self.known.get(&value).copied())
+    }
+
+    fn visit(&mut self, f: &Function, memory: &Memory, lp: &Loop, block: Block) {
+        if block != lp.header {
+            let arrivals: Vec<Block> =
+                f.preds(block).iter().copied().filter(|&pred| self.taken.contains(&(pred, block))).collect();
+            let Some(&first) = arrivals.first() else { return };
+            for phi in f.phis(block).filter(|_| arrivals.len() == 1) {
+                self.known.extend(self.value(f, f.incoming(phi, first)).map(|bits| (phi, bits)));
+            }
+        }
+        for inst in f.body(block) {
+            let folded = self.fold(f, memory, inst);
+            let is_known = |at: usize| self.value(f, f.arg(inst, at)).is_some();
+            let vanishes = match f.op(inst) {
+                Op::Index(_) | Op::PtrAdd => is_known(1),
+                Op::Select => is_known(0),
+                _ => folded.is_some(),
+            };
+            let size = if f.callee(inst).is_some() { CALL_SIZE } else { 1 };
+            self.decisions += u32::from(vanishes && matches!(f.op(inst), Op::Load | Op::Select | Op::Div | Op::Rem));
+            self.executed += size;
+            self.remaining += if vanishes { 0 } else { size };
+            self.known.extend(folded.map(|bits| (inst, bits)));
+        }
+        let decided = f.branch(block).and_then(|(test, x, y)| Some(if self.value(f, test)? != 0 { x } else { y }));
+        self.taken
+            .extend(f.succs(block).iter().filter(|&&to| decided.is_none_or(|only| to == only)).map(|&to| (block, to)));
+        self.executed += u32::from(f.succs(block).len() > 1);
+        self.remaining += u32::from(f.succs(block).len() > 1 && decided.is_none());
+        self.decisions += u32::from(decided.is_some() && f.succs(block).iter().all(|&to| lp.contains(to)));
+    }
+
+    fn fold(&self, f: &Function, memory: &Memory, inst: Value) -> Option<i64> {
+        let (op, ty) = (f.op(inst), f.ty(inst));
+        if ty == Type::Ptr || ty.is_vector() {
+            return None;
+        }
+        if op == Op::Load {
+            let Address { base, words } = Address::of(f, f.arg(inst, 0));
+            let Op::Global(id) = f.op(base) else { return None };
+            let table = memory.globals.get(id.index()).filter(|global| global.constant && ty.bytes() == 4)?;
+            let add = |sum: i32, &(term, by): &(Value, i32)| {
+                Some(sum.wrapping_add(by.wrapping_mul(self.value(f, term)? as i32)))
+            };
+            return Some(
+                ty.normalize(table.initial_word(words.terms.iter().try_fold(words.constant, add)? as u32).into()),
+            );
+        }
+        let mut operands = [0; 3];
+        for (operand, &arg) in operands.iter_mut().zip(f.args(inst)) {
+            *operand = self.value(f, arg)?;
+        }
+        eval::element(op, ty, operands)
+    }
+}

@@ -1,0 +1,92 @@
+//! Rebuilds each address as its base, then its subscripts from the least to the most changeable, then a small
+//! constant. Neighbours such as `a[i - 1]` and `a[i + 1]` then share a pointer, and invariant parts can be hoisted.
+//!
+//! Taking `c` out of a subscript `x + c` is exact: a valid subscript is far from wrapping, and so then is `x`.
+
+use rustc_hash::FxHashMap;
+use sysyc_ir::{Builder, Function, Loops, Machine, Op, Value};
+
+use crate::Context;
+use crate::analysis::Linear;
+use crate::transform::remove_if_unused;
+
+/// Offsets within half of this fit any load or store.
+const OFFSET_SPAN: i64 = 512;
+const MAX_CONSTANT: u32 = 1 << 28;
+
+/// What is left of an address without its constants.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Variable {
+    base: Value,
+    /// (subscript, stride)
+    terms: Vec<(Linear, u32)>,
+}
+
+pub fn run(f: &mut Function, cx: &mut Context) -> bool {
+    let loops = f.loops();
+    let split_access = |inst| Some((inst, split(f, &loops, f.access(inst)?.0)));
+    let accesses: Vec<(Value, (Variable, i64))> = f.all_insts().filter_map(split_access).collect();
+    let mut spread: FxHashMap<&Variable, (i64, i64)> = FxHashMap::default();
+    for (_, (variable, offset)) in &accesses {
+        let (low, high) = spread.entry(variable).or_insert((*offset, *offset));
+        (*low, *high) = (*offset.min(low), *offset.max(high));
+    }
+    for (inst, (variable, offset)) in &accesses {
+        let at = f.args(*inst).len() - 1;
+        let (old, in_loop) = (f.arg(*inst, at), loops.innermost(f.home(*inst)).is_some());
+        let is_alone = spread[variable].0 == spread[variable].1;
+        let new = emit(&mut Builder::before(f, *inst), cx.machine(), variable, *offset, is_alone && in_loop);
+        f.set_arg(*inst, at, new);
+        remove_if_unused(f, old);
+    }
+    !accesses.is_empty()
+}
+
+fn split(f: &Function, loops: &Loops, pointer: Value) -> (Variable, i64) {
+    let (mut variable, mut offset) = (Variable { base: pointer, terms: Vec::new() }, 0i64);
+    loop {
+        match (f.op(variable.base), f.as_binary_const(variable.base, Op::PtrAdd)) {
+            (_, Some((_, bytes))) => offset = offset.wrapping_add(bytes),
+            (Op::Index(stride), _) => {
+                let subscript = without_constant(f, f.arg(variable.base, 1));
+                offset = offset.wrapping_add(i64::from(subscript.constant) * i64::from(stride));
+                variable
+                    .terms
+                    .extend((!subscript.terms.is_empty()).then_some((Linear { constant: 0, ..subscript }, stride)));
+            }
+            _ => break,
+        }
+        variable.base = f.arg(variable.base, 0);
+    }
+    let depth = |value: Value| f.block_of(value).map_or(0, |block| loops.block_depth(block));
+    variable.terms.sort_by_key(|(subscript, stride)| (subscript.values().map(depth).max(), std::cmp::Reverse(*stride)));
+    (variable, offset)
+}
+
+/// The subscript as a sum whose constant can be taken out, opened no further than that needs.
+fn without_constant(f: &Function, subscript: Value) -> Linear {
+    let holds_constant = |value: Value| {
+        let sum = Linear::of(f, value);
+        sum.constant != 0 && sum.terms.len() <= 3 && (value == subscript || f.as_binary_const(value, Op::Add).is_some())
+    };
+    let sum = Linear::expanding(f, subscript, holds_constant);
+    let mut whole = Linear::default();
+    whole.add_term(subscript, 1);
+    if sum.constant.unsigned_abs() < MAX_CONSTANT || sum.terms.is_empty() { sum } else { whole }
+}
+
+fn emit(b: &mut Builder, machine: Machine, variable: &Variable, offset: i64, is_alone_in_loop: bool) -> Value {
+    // A constant ahead of the subscripts is hoisted with the base, which leaves a scaled register as the last step.
+    let near = match variable.terms.len() {
+        0 => offset,
+        _ if machine.indexed_addressing && is_alone_in_loop => 0,
+        _ if (-OFFSET_SPAN / 2..i64::from(machine.max_offset) / 2).contains(&offset) => offset,
+        _ => offset.wrapping_add(OFFSET_SPAN / 2).rem_euclid(OFFSET_SPAN) - OFFSET_SPAN / 2,
+    };
+    let mut pointer = b.offset(variable.base, offset.wrapping_sub(near));
+    for (subscript, stride) in &variable.terms {
+        let subscript = subscript.emit(b);
+        pointer = b.index(pointer, subscript, *stride);
+    }
+    b.offset(pointer, near)
+}
