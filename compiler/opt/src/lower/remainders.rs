@@ -80,7 +80,7 @@ fn rewrite(f: &mut Function, rem: Value, form: &Form) {
         Form::Subtract => (subtract_once(b, x, modulus), None),
         Form::EitherWay => {
             let (lowered, raised) = (subtract_once(b, x, modulus), b.add_const(x, modulus));
-            let is_low = b.cmp_const(Cond::Le, raised, 0);
+            let is_low = b.cmp_const(Cond::Le, x, -modulus);
             (b.select(is_low, raised, lowered), None)
         }
         Form::RarelyNeeded => {
