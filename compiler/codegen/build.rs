@@ -8,6 +8,7 @@ fn main() {
     generate("src/target.td", "nodes.rs", generate_nodes);
     generate("src/aarch64/aarch64.td", "aarch64.rs", generate_target);
     generate("src/riscv64/riscv64.td", "riscv64.rs", generate_target);
+    generate("src/riscv64/example.td", "example.rs", generate_target);
 }
 
 fn generate(description: &str, output: &str, back_end: fn(&Records) -> Result<String, Error>) {

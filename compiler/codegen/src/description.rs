@@ -99,6 +99,10 @@ pub enum OperandKind {
 }
 
 impl OperandKind {
+    pub fn is_condition(&self) -> bool {
+        matches!(self, OperandKind::Immediate { is_condition: true, .. })
+    }
+
     pub fn takes_slot(&self) -> bool {
         matches!(self, OperandKind::Register { takes_slot: true, .. })
     }

@@ -11,7 +11,11 @@ pub struct Expansion<'a> {
     line: u32,
 }
 
-impl Expansion<'_> {
+impl<'a> Expansion<'a> {
+    pub fn new(out: &'a mut Vec<Inst>, line: u32) -> Self {
+        Expansion { out, line }
+    }
+
     pub fn push<const N: usize>(&mut self, opcode: Opcode, result: Reg, inputs: [Operand; N]) {
         self.out.push(Inst::new(opcode, [Operand::Def(result)].into_iter().chain(inputs), self.line));
     }
@@ -25,7 +29,7 @@ pub fn expand(function: &mut Function, target: &Description, expander: Expander)
         let info = target.info(inst.opcode);
         let Some(result) = inst.defs().next().filter(|_| info.is_pseudo) else { return out.push(inst) };
         let (operands, notes) = inst.operands.split_at(info.operands.len());
-        expander(inst.opcode, result, &operands[1..], &mut Expansion { out, line: inst.line });
+        expander(inst.opcode, result, &operands[1..], &mut Expansion::new(out, inst.line));
         out.last_mut().into_iter().for_each(|last| last.operands.extend_from_slice(notes));
     });
 }

@@ -59,6 +59,8 @@ struct Backend {
     machine: Machine,
     description: &'static description::Description,
     expander: expand::Expander,
+    /// Rewrites that no pattern can express, as they involve two results.
+    peephole: Option<fn(&mut mir::Function)>,
 }
 
 impl Target {

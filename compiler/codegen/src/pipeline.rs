@@ -34,6 +34,7 @@ const fn optional(name: &'static str, run: fn(&mut Function, &mut Context)) -> S
 /// These see virtual registers in SSA form.
 const BEFORE_ALLOCATION: &[Stage] = &[
     optional("machine-hoist", |f, c| improve::hoist(f, c.target)),
+    optional("peephole", |f, c| c.backend.peephole.into_iter().for_each(|rewrite| rewrite(f))),
     optional("machine-cse", |f, c| improve::reuse(f, c.target)),
     optional("pair", |f, c| improve::pair_accesses(f, c.target)),
     optional("schedule", |f, c| schedule::before_allocation(f, c.target)),
@@ -64,7 +65,15 @@ pub fn optional_stages() -> impl Iterator<Item = &'static str> {
 ///
 /// `observer` is told the name of each stage and of its function, just before the stage runs.
 pub fn compile(module: &Module, target: Target, options: &Options, observer: &mut dyn FnMut(&str, &str)) -> Output {
-    let backend = target.backend();
+    compile_with(module, target.backend(), options, observer)
+}
+
+pub(crate) fn compile_with(
+    module: &Module,
+    backend: &'static Backend,
+    options: &Options,
+    observer: &mut dyn FnMut(&str, &str),
+) -> Output {
     let (module, initializer) = data::defer_sparse_initializers(module);
     let allocator = Allocator::new(&module, backend.description, options);
     let mut context = Context { target: backend.description, backend, options, allocator };

@@ -69,6 +69,7 @@ class SignedImmediate<int bits>
 
 def imm64  : Immediate<-0x8000000000000000, 0x7fffffffffffffff>;
 def simm32 : SignedImmediate<32>;
+def negative32 : Immediate<-0x7fffffff, -1>;
 def shift32 : Immediate<0, 31>;
 def shift64 : Immediate<0, 63>;
 def lane : Immediate<0, 3>;

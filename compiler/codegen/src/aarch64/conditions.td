@@ -134,6 +134,11 @@ foreach w = [W, X] in {
   def : Pat<(brcond (shared (icmp SETGT, (w.Type R:$a), -1)), bb:$t), (tbz $a, !sub(w.Bits, 1), $t)>;
 }
 
+let Defs = [NZCV] in foreach mnemonic = ["adds", "subs"] in {
+  def !toupper(mnemonic) # Wrr : TwoInputs<mnemonic, GPR32, GPR32, Alu>;
+  def !toupper(mnemonic) # Wri : WithImmediate<mnemonic, GPR32sp, add_imm>;
+}
+
 def : Pat<(i32 (sub 0, (zext Flags:$c))), (CSETM $c)>;
 def : Rule<Flags, (shared (xor Flags:$c, 1)), (Inverted $c)>;
 def : Rule<Flags, (i1 GPR32:$a), (seq (CMPWri $a, 0), NE)>;

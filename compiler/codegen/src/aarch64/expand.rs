@@ -19,19 +19,17 @@ pub fn expand(opcode: Opcode, result: Reg, inputs: &[Operand], out: &mut Expansi
 
 /// Starts from all zeros or all ones, whichever leaves fewer halfwords to set.
 fn constant(result: Reg, value: i64, bits: u32, out: &mut Expansion) {
-    let [zeros, ones, keep, mask] = match bits {
-        32 => [op::MOVZW, op::MOVNW, op::MOVKW, op::MOVWmask],
-        _ => [op::MOVZX, op::MOVNX, op::MOVKX, op::MOVXmask],
-    };
-    let halves = || (0..i64::from(bits)).step_by(16).map(|shift| (value >> shift & 0xffff, shift));
-    let differing = |background: i64| halves().filter(move |half| half.0 != background);
-    let background = if differing(0xffff).count() < differing(0).count() { 0xffff } else { 0 };
-    if differing(background).count() > 1 && is_logical_immediate(value, bits) {
-        return out.push(mask, result, [Imm(if bits == 32 { (value as i32).into() } else { value })]);
+    let (start, keep) = if bits == 32 { (op::MOVWi, op::MOVKW) } else { (op::MOVXi, op::MOVKX) };
+    let sign_extended = |value: i64| value << (64 - bits) >> (64 - bits);
+    if is_logical_immediate(value, bits) {
+        return out.push(start, result, [Imm(sign_extended(value))]);
     }
+    let halves = || (0..i64::from(bits)).step_by(16).map(|shift| (value >> shift & 0xffff, shift));
+    let differing = |background: i64| halves().filter(move |half| half.0 != background & 0xffff);
+    let background = if differing(-1).count() < differing(0).count() { -1 } else { 0 };
     let mut rest = differing(background);
-    let (first, shift) = rest.next().unwrap_or((background, 0));
-    out.push(if background == 0 { zeros } else { ones }, result, [Imm(first ^ background), Imm(shift)]);
+    let first = rest.next().map_or(background, |(half, shift)| background & !(0xffff << shift) | half << shift);
+    out.push(start, result, [Imm(sign_extended(first))]);
     rest.for_each(|(half, shift)| out.push(keep, result, [Use(result), Imm(half), Imm(shift)]));
 }
 

@@ -62,12 +62,11 @@ foreach w = [W, X] in {
   defvar R = w.Reg;
 
   def MOV # w : OneInput<"mov", R, R, Alu>;
-  def MOVZ # w : Instruction<(outs R:$d), (ins uimm16:$imm, halfword:$by), "movz $d, #$imm, lsl #$by", Alu>;
-  def MOVN # w : Instruction<(outs R:$d), (ins uimm16:$imm, halfword:$by), "movn $d, #$imm, lsl #$by", Alu>;
   def MOVK # w : Instruction<(outs R:$d), (ins R:$old, uimm16:$imm, halfword:$by), "movk $d, #$imm, lsl #$by", Alu> {
     let Tied = "old";
   }
-  def MOV # w # mask : Instruction<(outs R:$d), (ins w.Logical:$imm), "mov $d, #$imm", Alu>;
+  // One halfword among zeros or ones, or a logical immediate; the assembler picks the encoding.
+  def MOV # w # i : Instruction<(outs R:$d), (ins imm64:$imm), "mov $d, #$imm", Alu>;
   let isPseudo = 1, isRematerializable = 1 in
     def CONSTANT # w : Instruction<(outs R:$d), (ins imm64:$imm), "", Alu>;
   def : Pat<(w.Type imm64:$imm), (Own<"CONSTANT" # w>.I $imm)>;
@@ -115,6 +114,9 @@ foreach w = [W, X] in {
 }
 
 def : Pat<(i1 imm64:$imm), (CONSTANTW $imm)>;
+
+// The positive constant is the likelier to be in a register already, as the modulus or the bound.
+def : Pat<(add GPR32:$a, negative32:$k), (SUBWrr $a, (CONSTANTW (Negated $k)))>;
 
 def UBFXW : Instruction<(outs GPR32:$d), (ins GPR32:$n, shift32:$low, shift32:$width),
                         "ubfx $d, $n, #$low, #$width", Alu>;

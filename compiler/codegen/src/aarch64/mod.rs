@@ -1,6 +1,7 @@
 //! The AArch64 target. Most of it is in the `.td` files beside this one.
 
 mod expand;
+mod flags;
 mod immediates;
 
 generated_module!("aarch64.rs", use super::immediates::*;);
@@ -10,4 +11,5 @@ pub static BACKEND: crate::Backend = crate::Backend {
     machine: sysyc_ir::Machine::VECTOR_DUAL_CORE,
     description: &generated::DESCRIPTION,
     expander: expand::expand,
+    peephole: Some(flags::reuse_flags),
 };

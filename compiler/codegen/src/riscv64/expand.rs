@@ -34,7 +34,7 @@ fn constant(result: Reg, value: i64, out: &mut Expansion) {
     let low = low_part(value);
     let upper = value.wrapping_sub(low);
     if value == low {
-        return out.push(op::ADDI, result, [Use(reg::ZERO), Imm(value)]);
+        return out.push(op::LI, result, [Imm(value)]);
     }
     let add = if i32::try_from(value).is_ok() {
         out.push(op::LUI, result, [Imm(upper >> 12 & 0xfffff)]);
@@ -47,5 +47,33 @@ fn constant(result: Reg, value: i64, out: &mut Expansion) {
     };
     if low != 0 {
         out.push(add, result, [Use(result), Imm(low)]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::riscv64::generated::DESCRIPTION;
+    use proptest::prelude::*;
+
+    proptest! {
+        #[test]
+        fn a_constant_is_built_from_immediates_that_fit(bits: i64, shift in 0..64u32, step in -2049..2049i64) {
+            let (value, mut insts) = ((bits >> shift).wrapping_add(step), Vec::new());
+            constant(reg::A0, value, &mut Expansion::new(&mut insts, 0));
+            let mut held = 0i64;
+            for inst in insts {
+                let last = inst.operands.len() - 1;
+                let imm = inst.operands[last].imm();
+                prop_assert!(DESCRIPTION.info(inst.opcode).operands[last].accepts_immediate(imm));
+                held = match inst.opcode {
+                    op::LUI => ((imm << 12) as i32).into(),
+                    op::ADDIW => (held.wrapping_add(imm) as i32).into(),
+                    op::SLLI => held << imm,
+                    _ => held.wrapping_add(imm),
+                };
+            }
+            prop_assert_eq!(held, value);
+        }
     }
 }

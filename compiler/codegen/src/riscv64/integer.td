@@ -20,6 +20,7 @@ foreach mnemonic = ["slli", "srli", "srai"] in def !toupper(mnemonic) : IType<mn
 foreach mnemonic = ["slliw", "srliw", "sraiw"] in def !toupper(mnemonic) : IType<mnemonic, shift32>;
 
 def MV  : OneInput<"mv", GPR, GPR, Alu>;
+def LI  : Instruction<(outs GPR:$rd), (ins simm12:$imm), "li $rd, $imm", Alu>;
 def LUI : Instruction<(outs GPR:$rd), (ins uimm20:$imm), "lui $rd, $imm", Alu>;
 
 let isPseudo = 1, isRematerializable = 1 in def CONSTANT : Instruction<(outs GPR:$rd), (ins imm64:$imm), "", Alu>;
@@ -51,6 +52,9 @@ defm : WithImmediate<add, ADDIW, simm12, ADDI, simm12>;
 defm : WithImmediate<shl, SLLIW, shift32, SLLI, shift64>;
 defm : WithImmediate<srl, SRLIW, shift32, SRLI, shift64>;
 defm : WithImmediate<sra, SRAIW, shift32, SRAI, shift64>;
+
+// The positive constant is the likelier to be in a register already, as the modulus or the bound.
+def : Pat<(add Low:$a, negative32:$k), (SUBW $a, (CONSTANT (Negated $k)))>;
 
 multiclass Bitwise<Node node, Instruction register, Instruction immediate> {
   def : Pat<(node GPR:$a, GPR:$b), (register $a, $b)>;

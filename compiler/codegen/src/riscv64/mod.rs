@@ -1,5 +1,7 @@
 //! The RV64GC target. Most of it is in the `.td` files beside this one.
 
+#[cfg(test)]
+mod example;
 mod expand;
 
 generated_module!("riscv64.rs", use super::expand::low_part;);
@@ -9,4 +11,5 @@ pub static BACKEND: crate::Backend = crate::Backend {
     machine: sysyc_ir::Machine::SCALAR_SINGLE_CORE,
     description: &generated::DESCRIPTION,
     expander: expand::expand,
+    peephole: None,
 };

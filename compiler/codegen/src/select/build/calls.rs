@@ -1,0 +1,82 @@
+//! The nodes for parameters and calls, with the conversions that the calling convention asks for.
+
+use super::{Builder, type_of};
+use crate::mir::{Memory, Operand, Slot, Symbol};
+use crate::select::convention::{Assigner, Location};
+use crate::select::graph::{Call, Kind, NodeId, Type};
+use crate::symbols::Symbols;
+use sysyc_ir::{Callee, Lib, Value};
+
+impl Builder<'_> {
+    /// A parameter on the stack is a floating load, so it is read where it is used and never spilled.
+    pub(super) fn declare_parameters(&mut self) {
+        let mut assigner = Assigner::new(&self.target.convention);
+        for &parameter in self.f.params() {
+            let ty = type_of(self.f.ty(parameter));
+            let location = assigner.assign(ty.storage(), false);
+            let node = if let Location::Stack(offset) = location {
+                let incoming = self.slot(Slot::Incoming);
+                let address = self.displaced(incoming, offset);
+                let load = self.floating(Kind::Load, ty, &[address], Operand::Imm(0));
+                self.graph.nodes[load].memory = Memory::in_slot(Slot::Incoming, offset);
+                load
+            } else {
+                let is_converted = matches!(location, Location::IntRegister(_));
+                let input = self.unlisted(Kind::Input, if is_converted { Type::I32 } else { ty }, &[]);
+                self.graph.parameters.push((input, location));
+                if is_converted { self.place(Kind::Bitcast, ty, &[input]) } else { input }
+            };
+            self.nodes[parameter] = Some(node);
+        }
+    }
+
+    pub(super) fn call(&mut self, callee: Callee, ty: Type, args: &[Value]) -> Option<NodeId> {
+        Some(match callee {
+            Callee::Lib(Lib::Undefine) => return None,
+            Callee::Lib(Lib::Join) => {
+                let (address, memory) = self.fork_result();
+                self.access(Kind::Load, ty, &[address], memory)
+            }
+            Callee::Fork(id) => {
+                let result = self.plain_call(Symbols::function(id), Type::I32, args, args.len());
+                let (address, memory) = self.fork_result();
+                self.access(Kind::Store, Type::Void, &[result, address], memory)
+            }
+            Callee::Func(id) => self.plain_call(Symbols::function(id), ty, args, args.len()),
+            Callee::Lib(lib) => {
+                let symbol = self.symbols.named(lib.name());
+                self.plain_call(symbol, ty, args, lib.signature().0.len())
+            }
+        })
+    }
+
+    fn fork_result(&mut self) -> (NodeId, Memory) {
+        let slot = self.fork_result.unwrap_or_else(|| Slot::Local(self.new_local(4)));
+        self.fork_result = Some(slot);
+        (self.slot(slot), Memory::in_slot(slot, 0))
+    }
+
+    /// Arguments after the first `fixed` are variadic.
+    fn plain_call(&mut self, callee: Symbol, ty: Type, args: &[Value], fixed: usize) -> NodeId {
+        let mut assigner = Assigner::new(&self.target.convention);
+        let (mut inputs, mut locations) = (self.all(args), Vec::new());
+        for (index, input) in inputs.iter_mut().enumerate() {
+            let ty = self.graph.nodes[*input].ty;
+            let location = assigner.assign(ty.storage(), index >= fixed);
+            if index >= fixed && ty == Type::F32 {
+                *input = self.place(Kind::Promote, Type::I64, &[*input]);
+                if let Location::Register(_) = location {
+                    *input = self.place(Kind::Bitcast, Type::V4f32, &[*input]);
+                }
+            } else if let Location::IntRegister(_) = location {
+                *input = self.place(Kind::Bitcast, Type::I32, &[*input]);
+            }
+            locations.push(location);
+        }
+        self.output.frame.outgoing = self.output.frame.outgoing.max(assigner.stack_bytes);
+        let node = self.place(Kind::Call, ty, &inputs);
+        self.graph.nodes[node].payload = Operand::Imm(self.graph.calls.len() as i64);
+        self.graph.calls.push(Call { callee, locations });
+        node
+    }
+}
