@@ -10,6 +10,7 @@ mod pass;
 mod pipeline;
 mod scalar;
 pub mod transform;
+mod work;
 pub mod vector;
 
 pub use context::{Context, Options, Remark};

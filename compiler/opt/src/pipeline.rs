@@ -55,6 +55,20 @@ const PASSES: &[Pass] = passes! {
     "addresses" Local lower::addresses::run, "split constant offsets off addresses";
     "short-fills" Local lower::short_fills::run, "clear small arrays with stores";
     "branches" Local lower::branches::run, "turn predictable selects into branches where selects are dear";
+
+    "evaluate-calls" Module work::evaluate::calls, "run calls with constant arguments at compile time";
+    "evaluate-loops" Module work::evaluate::loops, "run loops that depend on no input at compile time";
+    "bottom-up" Module work::bottom_up::run, "evaluate recursion over two ints row by row";
+    "memoize" Module work::memoize::run, "remember the results of recursion that writes nothing";
+    "tabulate" Module work::tabulate::run, "stop a loop where it meets one of its earlier starting points";
+    "modular-recursion" Module work::modular_product::in_recursion, "multiply at once where recursion doubles and adds";
+    "modular-loops" Local work::modular_product::in_loops, "multiply at once where a loop doubles and adds";
+    "bit-serial" Local work::bits::run, "replace bit-by-bit loops by word operations";
+    "closed-forms" Module work::closed::run, "replace counted loops by formulas";
+    "dead-rounds" WithMemory work::rounds::run, "run only the last round where each overwrites the one before";
+    "invariant-loops" WithMemory work::invariant_loops::run, "run an inner loop once if it always gives the same";
+    "linear-recursion" WithMemory work::linear_recursion::run, "turn one recursive call into two loops";
+
     "legalize" Local lower::legalize::run, "expand what the target has no instruction for";
 };
 
@@ -68,10 +82,17 @@ const OPTIMIZING: &[&str] = &[
     CLEAN_UP,
     "forward thread ranges",
     CLEAN_UP,
+    // Recursion, while it is still as it was written.
+    "evaluate-calls modular-recursion bottom-up memoize",
     "tail-recursion inline unused globals split-slots hoist forward reassociate select-tiny ranges",
     CLEAN_UP,
     // Work that need not be done, on top-tested loops.
-
+    "modular-loops bit-serial closed-forms evaluate-loops linear-recursion sccp",
+    CLEAN_UP,
+    "inline unused evaluate-calls hoist ranges",
+    CLEAN_UP,
+    "closed-forms dead-rounds invariant-loops tabulate sccp hoist",
+    CLEAN_UP,
     // Loop nests and threads, on top-tested loops.
 
     // Single loops, rotated.

@@ -115,6 +115,7 @@ pub struct Interpreter<'a> {
     module: &'a Module,
     options: Options,
     steps: u64,
+    max_registers: usize,
     codes: Vec<Option<Rc<Code>>>,
     registers: Vec<Lanes>,
     memory: Memory<'a>,
@@ -127,11 +128,17 @@ impl<'a> Interpreter<'a> {
             module,
             options,
             steps: 0,
+            max_registers: MAX_REGISTERS,
             codes: vec![None; module.functions.len()],
             registers: Vec::new(),
             memory: Memory::new(module, options.check),
             library: Library::new(input, output),
         }
+    }
+
+    /// Lowers the number of registers that all frames together may have.
+    pub fn limit_stack(&mut self, registers: usize) {
+        self.max_registers = registers;
     }
 
     /// Instructions run so far.
@@ -194,7 +201,7 @@ impl<'a> Interpreter<'a> {
                     self.registers[frame.base + step.result][0] = result;
                 }
                 Op::Call(Callee::Func(callee) | Callee::Fork(callee)) => {
-                    if self.registers.len() > MAX_REGISTERS || self.memory.is_exhausted() {
+                    if self.registers.len() > self.max_registers || self.memory.is_exhausted() {
                         return Err(TrapKind::StackOverflow);
                     }
                     let entered = self.enter(callee, &args);

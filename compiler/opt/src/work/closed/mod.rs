@@ -1,0 +1,126 @@
+//! Works out what the variables of a counted loop hold when it ends, without running it.
+//!
+//! If that succeeds for all of them and the loop writes nothing, the loop is skipped. Otherwise, sums that only
+//! matter afterwards are still taken out of it.
+
+mod matrix;
+mod polynomial;
+mod scalar;
+
+use rustc_hash::FxHashSet;
+use sysyc_ir::{Builder, Function, Module, Op, Value};
+
+use super::arithmetic::{all, back_edges};
+use super::shortcut::{Shortcut, sweep};
+use super::tables::{Tables, with_tables};
+use crate::Context;
+use crate::analysis::Counted;
+use crate::transform::Loop;
+use matrix::System;
+use polynomial::Polynomials;
+use scalar::Recurrence;
+
+const MAX_SIZE: usize = 200;
+const MAX_PHIS: usize = 24;
+
+struct Forms {
+    polynomials: Polynomials,
+    recurrences: Vec<(Value, Recurrence)>,
+    /// For the phis that are left.
+    system: Option<System>,
+}
+
+pub fn run(module: &mut Module, cx: &mut Context) -> bool {
+    with_tables(module, |f, memory, tables| {
+        sweep(f, |f, lp| {
+            let &[(exiting, _)] = lp.exits.as_slice() else { return false };
+            let is_small = lp.size(f) <= MAX_SIZE && f.phis(lp.header).count() <= MAX_PHIS;
+            let Some(counted) = Counted::at(f, lp, exiting).filter(|_| is_small && lp.always_runs(exiting)) else {
+                return false;
+            };
+            match super::only_reads(f, memory, lp).then(|| Forms::of(f, lp, &counted, cx)).flatten() {
+                Some(forms) => {
+                    cx.applied(lp.line(f), "loop replaced by a closed form");
+                    forms.skip(f, lp, &counted, tables);
+                    true
+                }
+                None => counted.is_exact && take_out_sums(f, lp, &counted, cx),
+            }
+        })
+    })
+}
+
+impl Forms {
+    fn of(f: &Function, lp: &Loop, counted: &Counted, cx: &Context) -> Option<Forms> {
+        let polynomials = Polynomials::new(f, lp);
+        let (mut recurrences, mut left) = (Vec::new(), Vec::new());
+        for phi in f.phis(lp.header).filter(|&phi| !polynomials.contains(phi)) {
+            match Recurrence::of(f, lp, phi) {
+                Some(recurrence) => recurrences.push((phi, recurrence)),
+                None => left.push(phi),
+            }
+        }
+        let system = if left.is_empty() { None } else { Some(System::of(f, lp, &left, &cx.options)?) };
+        let fewest = system.as_ref().map_or(0, |system| system.min_iterations);
+        let pays = counted.constant_back_edges(f).is_none_or(|count| count >= fewest);
+        pays.then_some(Forms { polynomials, recurrences, system })
+    }
+
+    fn skip(&self, f: &mut Function, lp: &Loop, counted: &Counted, tables: &mut Tables) {
+        let mut b = Builder::at_end(f, lp.preheader(f));
+        let count = back_edges(&mut b, counted);
+        let mut conditions = vec![counted.emit_is_exact(&mut b)];
+        for (phi, recurrence) in &self.recurrences {
+            let start = lp.initial(b.f, *phi);
+            conditions.extend(recurrence.emit_conditions(&mut b, start, count));
+        }
+        conditions.extend(self.system.iter().flat_map(|system| system.emit_conditions(&mut b, count)));
+        let guard = all(&mut b, &conditions);
+        let shortcut = Shortcut::open(f, lp, guard);
+
+        let mut b = Builder::at_end(f, shortcut.block);
+        let mut state = self.polynomials.emit(&mut b, lp, count);
+        for (phi, recurrence) in &self.recurrences {
+            let start = lp.initial(b.f, *phi);
+            state.push((*phi, recurrence.emit(&mut b, start, count)));
+        }
+        if let Some(system) = &self.system {
+            let solved = system.emit(f, shortcut.block, count, tables);
+            state.retain(|known| solved.iter().all(|other| other.0 != known.0));
+            state.extend(solved);
+        }
+        shortcut.close(f, lp, &state);
+    }
+}
+
+fn take_out_sums(f: &mut Function, lp: &Loop, counted: &Counted, cx: &mut Context) -> bool {
+    let polynomials = Polynomials::new(f, lp);
+    let is_idle = |&phi: &Value| polynomials.contains(phi) && only_matters_afterwards(f, lp, phi);
+    let idle: Vec<Value> = f.phis(lp.header).filter(is_idle).collect();
+    if idle.is_empty() {
+        return false;
+    }
+    cx.applied(lp.line(f), "sum taken out of the loop as a closed form");
+    let mut b = Builder::at_end(f, lp.preheader(f));
+    let count = back_edges(&mut b, counted);
+    for (phi, last) in polynomials.emit(&mut b, lp, count).into_iter().filter(|known| idle.contains(&known.0)) {
+        f.replace_uses_where(phi, last, |f, used| lp.is_invariant(f, used.user));
+    }
+    true
+}
+
+/// Whether the phi is used after the loop, while inside of it, it only leads to its own next value.
+fn only_matters_afterwards(f: &Function, lp: &Loop, phi: Value) -> bool {
+    let mut work: Vec<Value> = f.users(phi).filter(|&user| !lp.is_invariant(f, user)).collect();
+    let is_used_afterwards = work.len() < f.uses(phi).len();
+    let mut seen = FxHashSet::from_iter([phi]);
+    while let Some(inst) = work.pop() {
+        if seen.insert(inst) {
+            if !f.op(inst).is_pure() || f.op(inst) == Op::Select {
+                return false;
+            }
+            work.extend(f.users(inst));
+        }
+    }
+    is_used_afterwards
+}

@@ -1,0 +1,56 @@
+//! Passes that compute less: they remember results, skip iterations, and replace loops by formulas.
+
+pub mod bits;
+pub mod bottom_up;
+pub mod closed;
+pub mod evaluate;
+pub mod invariant_loops;
+pub mod linear_recursion;
+pub mod memoize;
+pub mod modular_product;
+pub mod rounds;
+pub mod tabulate;
+
+mod arithmetic;
+mod recursion;
+mod residues;
+mod shortcut;
+mod tables;
+mod trace;
+mod weights;
+
+use sysyc_ir::{Function, Op, Value};
+
+use crate::analysis::Memory;
+use crate::transform::Loop;
+
+/// Whether running the loop changes nothing but its own values.
+fn only_reads(f: &Function, memory: &Memory, lp: &Loop) -> bool {
+    !lp.insts(f).any(|inst| memory.has_effect(f, inst))
+}
+
+/// The values from outside that the loop works on, apart from those with which its header phis start.
+fn inputs<'a>(f: &'a Function, lp: &'a Loop) -> impl Iterator<Item = Value> + 'a {
+    let operands = move |inst: Value| match f.op(inst) {
+        Op::Phi if f.home(inst) == lp.header => std::slice::from_ref(&f.args(inst)[f.pred_index(lp.header, lp.latch)]),
+        _ => f.args(inst),
+    };
+    lp.insts(f).flat_map(operands).copied().filter(|&value| lp.is_invariant(f, value))
+}
+
+/// Whether what `readers` see in memory stays the same throughout the loop, and no timer call lies in it.
+fn is_undisturbed(f: &Function, memory: &Memory, lp: &Loop, readers: &[Value]) -> bool {
+    let disturbs = |inst| memory.is_timer(f, inst) || readers.iter().any(|&reader| memory.may_feed(f, inst, reader));
+    !lp.insts(f).filter(|&inst| memory.has_effect(f, inst)).any(disturbs)
+}
+
+/// The loads and calls of a loop.
+fn readers(f: &Function, lp: &Loop) -> Vec<Value> {
+    lp.insts(f).filter(|&inst| matches!(f.op(inst), Op::Load | Op::Call(_))).collect()
+}
+
+/// The loop directly around `lp`. `Loop::all` lists loops by their ids.
+fn parent<'a>(loops: &'a [Loop], lp: &Loop) -> Option<&'a Loop> {
+    let id = lp.forest.parent(lp.id)?;
+    loops.binary_search_by_key(&id, |other| other.id).ok().map(|at| &loops[at])
+}

@@ -1,0 +1,87 @@
+//! What the passes on recursive functions share. SysY has no forward declarations, so all recursion is direct.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use sysyc_ir::{Block, Callee, FuncId, Function, Module, Op, Table, Type, Value};
+
+use crate::analysis::Effects;
+use crate::transform::Region;
+
+pub fn self_calls(f: &Function, id: FuncId) -> Vec<Value> {
+    f.all_insts().filter(|&inst| f.callee(inst) == Some(Callee::Func(id))).collect()
+}
+
+/// Whether every one of the calls passes this parameter on as it is.
+pub fn is_passed_on(f: &Function, calls: &[Value], position: usize) -> bool {
+    calls.iter().all(|&call| f.arg(call, position) == f.params()[position])
+}
+
+pub fn retarget(f: &mut Function, call: Value, callee: FuncId) {
+    let args = f.args(call).to_vec();
+    f.rewrite(call, Op::Call(Callee::Func(callee)), &args);
+}
+
+/// Whether one call of the function can make more than one of `calls`.
+pub fn branches(f: &Function, calls: &[Value]) -> bool {
+    let mut most = Table::<Block, usize>::default();
+    calls.iter().for_each(|&call| most[f.home(call)] += 1 + f.loops().block_depth(f.home(call)) as usize);
+    f.dominators().reverse_postorder().iter().any(|&block| {
+        most[block] += f.preds(block).iter().map(|&pred| most[pred]).max().unwrap_or(0);
+        most[block] > 1
+    })
+}
+
+/// The functions that other ones call from a loop, directly or not.
+pub fn called_from_loops(module: &Module, effects: &Effects) -> Table<FuncId, bool> {
+    let mut repeated = Table::default();
+    for id in effects.calls.bottom_up().rev() {
+        let mut sites = effects.calls.call_sites(id).iter().filter(|site| site.0 != id);
+        repeated[id] = sites.any(|&(caller, call)| {
+            repeated[caller] || module[caller].loops().block_depth(module[caller].home(call)) > 0
+        });
+    }
+    repeated
+}
+
+/// The blocks that can be reached from `start`, which is in no loop, with definitions before uses.
+pub fn blocks_from(f: &Function, start: Block) -> Vec<Block> {
+    let mut reached = FxHashSet::from_iter([start]);
+    let mut blocks = Vec::new();
+    for &block in f.dominators().reverse_postorder() {
+        if reached.contains(&block) {
+            reached.extend(f.succs(block));
+            blocks.push(block);
+        }
+    }
+    blocks
+}
+
+/// A copy of the rest of a function, in which every return goes to one block instead.
+pub struct Continuation {
+    pub entry: Block,
+    /// Has no terminator yet.
+    pub end: Block,
+    pub result: Option<Value>,
+}
+
+impl Continuation {
+    /// `blocks` come from `blocks_from`, and the first has no phis.
+    pub fn copy(f: &mut Function, blocks: &[Block], stand_ins: FxHashMap<Value, Value>) -> Continuation {
+        let copy = Region::capture(f, blocks).paste(f, stand_ins);
+        let copies: Vec<Block> = blocks.iter().map(|&block| copy.block(block)).collect();
+        let (end, result) = gather_returns(f, &copies);
+        Continuation { entry: copies[0], end, result }
+    }
+}
+
+/// Sends the returns among `blocks` to a new block without a terminator, and gives that and the returned value.
+pub fn gather_returns(f: &mut Function, blocks: &[Block]) -> (Block, Option<Value>) {
+    let end = f.add_block();
+    let mut results = Vec::new();
+    for &block in blocks {
+        if f.op(f.terminator(block)) == Op::Return {
+            results.extend_from_slice(f.args(f.terminator(block)));
+            f.set_jump(block, end);
+        }
+    }
+    (end, (f.ret != Type::Void).then(|| f.add_phi_with(end, f.ret, &results)))
+}
