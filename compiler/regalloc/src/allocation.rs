@@ -1,6 +1,6 @@
 //! The allocator's output: a register for each operand, and the instructions to insert.
 
-use crate::{Class, Drawing, Reg, RegSet, Strategy};
+use crate::{Class, Code, Drawing, Reg, RegSet, Strategy};
 use std::ops::Range;
 
 /// A spill slot: an index into [`Allocation::slots`].
@@ -85,5 +85,11 @@ impl Allocation {
     /// The register of each operand, in order. It means nothing for a dropped instruction.
     pub fn regs(&self, inst: usize) -> &[Reg] {
         &self.regs[self.insts[inst].regs.clone()]
+    }
+
+    /// The registers of an instruction's uses, or else of its results.
+    pub(crate) fn regs_with(&self, code: &Code, inst: usize, uses: bool) -> RegSet {
+        let operands = code.operands_of(inst).iter().zip(self.regs(inst));
+        operands.filter(|(operand, _)| operand.role.is_use() == uses).map(|(_, &reg)| reg).collect()
     }
 }

@@ -56,6 +56,7 @@ pub fn allocate(code: &Code, registers: &Registers, options: &Options) -> Alloca
         improve::merge_moves(&mut homes);
     }
     improve::spread_temporaries(&program, &mut homes);
+    improve::open_cycles(&program, &variables, &mut homes);
 
     let plan = rent::spill(&program, &variables, &homes, options.runs(Step::Leases));
     let mut allocation = rewrite::rewrite(&program, &variables, registers, plan);

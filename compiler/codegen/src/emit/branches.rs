@@ -48,6 +48,12 @@ impl Plan {
             }
             plan.exits.push(steps);
         }
+        // Padding runs whenever the block before it falls through, which must therefore be rare.
+        for pair in function.layout.windows(2) {
+            let [above, below] = [pair[0], pair[1]].map(|id| &function.blocks[id]);
+            plan.starts_loop[pair[1]] &=
+                !above.successors.contains(&pair[1]) || 3.0 * above.frequency < below.frequency;
+        }
         plan
     }
 }

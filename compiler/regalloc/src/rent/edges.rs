@@ -113,11 +113,13 @@ impl Spiller<'_> {
 
     pub(super) fn resolve_edges(&mut self) {
         let blocks = &self.program.blocks;
+        self.plan.live_out = vec![RegSet::EMPTY; blocks.len()];
         for (from, block) in blocks.iter().enumerate() {
             for &to in &block.successors {
                 let (exit, entry, start) = (&self.exits[from], &self.entries[to], blocks[to].span().start);
                 let transfers = exit.transfers_to(entry, |var| self.is_live(var, start));
                 let busy = exit.occupied | entry.occupied;
+                self.plan.live_out[from] |= busy;
                 if blocks[to].predecessors.len() == 1 {
                     self.shuffle(blocks[to].insts.start, Moment::Arrival, transfers, busy);
                 } else {

@@ -69,6 +69,8 @@ pub struct Plan {
     pub dropped: Vec<bool>,
     /// Each instruction that leaves a new value of a variable in a register.
     pub defs: Vec<(Var, usize, Reg)>,
+    /// For each block, the registers that hold something at its end or at the top of a successor.
+    pub live_out: Vec<RegSet>,
     pub rents: usize,
 }
 

@@ -1,6 +1,7 @@
 //! The rewriter: turns the spiller's plan into an allocation. It settles where values are stored,
 //! gives them slots, and puts each shuffle's transfers in sequence.
 
+mod forward;
 mod sequence;
 mod slots;
 mod stores;
@@ -45,6 +46,7 @@ pub fn rewrite(program: &Program, variables: &Variables, registers: &Registers, 
     let Sequencer { edits, slots, .. } = sequencer;
     let mut allocation = Allocation { insts, regs: plan.regs, edits, slots, ..Allocation::default() };
     allocation.statistics.rents = plan.rents;
+    forward::forward_moves(program, &plan.live_out, &mut allocation);
     summarize(program, registers, &mut allocation);
     allocation
 }
@@ -52,8 +54,7 @@ pub fn rewrite(program: &Program, variables: &Variables, registers: &Registers, 
 fn summarize(program: &Program, registers: &Registers, allocation: &mut Allocation) {
     let mut written = RegSet::EMPTY;
     for &inst in program.original.iter().filter(|&&inst| !allocation.is_dropped(inst)) {
-        let operands = program.code.operands_of(inst).iter().zip(allocation.regs(inst));
-        written |= operands.filter(|(operand, _)| !operand.role.is_use()).map(|(_, &reg)| reg).collect();
+        written |= allocation.regs_with(program.code, inst, false);
         if let Kind::Call(clobbers) = program.code.insts[inst].kind {
             written |= clobbers.whole;
         }

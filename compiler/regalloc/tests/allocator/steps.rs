@@ -198,3 +198,36 @@ fn temporaries_spread_out_only_for_an_in_order_core() {
     let used = |reuse_distance| code.allocate(&Registers { reuse_distance, ..machine() }, &Options::default()).written;
     assert_eq!((used(0).len(), used(8).len()), (1, 4));
 }
+
+/// `while (b) { t = a % b; a = b; b = t; }`
+#[test]
+fn a_rotation_through_a_loop_is_not_made_a_swap() {
+    let mut code = Builder::default();
+    code.block(1.0, &[1]);
+    let (a, b) = (code.int(&[]), code.int(&[]));
+    code.consume(&[]);
+    code.block(10.0, &[2, 3]);
+    let remainder = code.int(&[a, b]);
+    code.consume(&[remainder]);
+    code.block(9.0, &[1]);
+    code.copy([(a, b), (b, remainder)]);
+    code.consume(&[]);
+    code.block(1.0, &[]);
+    code.consume(&[b]);
+    for strategy in Strategy::ALL {
+        assert_eq!(code.allocate(&machine(), &Options { strategy, ..Options::default() }).statistics.moves, 2);
+    }
+}
+
+#[test]
+fn a_parameter_that_moved_to_its_home_is_not_moved_back() {
+    let mut code = Builder::default();
+    code.block(1.0, &[]);
+    let parameter = code.parameters(&[Class::Int])[0];
+    for _ in 0..2 {
+        code.call(standard_clobbers(), Class::Int, &[parameter]);
+    }
+    code.ret(parameter);
+    // One to its home, one for the second call, and one to return it.
+    assert_eq!(code.allocate(&machine(), &Options::default()).statistics.moves, 3);
+}
