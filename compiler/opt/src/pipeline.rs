@@ -48,6 +48,11 @@ const PASSES: &[Pass] = passes! {
     "strength" Local loops::strength::run, "turn subscripts into pointers that step";
     "exit-test" Local loops::exit_test::run, "end a loop by a pointer in the place of its counter";
 
+    "incumbent" WithMemory vector::incumbent::run, "keep the best element of a search in a register";
+    "vectorize-outer" WithMemory vector::outer::run, "run several iterations of an outer loop in step, in vectors";
+    "vectorize-straight" WithMemory vector::straight::run, "pack like operations of a block into vectors";
+    "vectorize" WithMemory vector::run, "run several iterations of an innermost loop at once, in vectors";
+
     "tables" Module lower::tables::run, "turn chains of tests into look-up and jump tables";
     "range-checks" Local lower::range_checks::run, "test both ends of a range at once";
     "remainders" Local lower::remainders::run, "reduce a running sum by subtraction";
@@ -109,7 +114,9 @@ const OPTIMIZING: &[&str] = &[
     "common-code pre hoist promote dead-stores if-convert",
     CLEAN_UP,
     // Vectors.
-
+    "incumbent dce vectorize-outer dce vectorize",
+    CLEAN_UP,
+    "vectorize-straight",
     // Down to the machine.
     "range-checks remainders division addresses simplify gvn dce hoist strength unroll exit-test",
     CLEAN_UP,

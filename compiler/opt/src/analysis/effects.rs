@@ -159,6 +159,11 @@ impl Effects {
             || bindings.globals.get(param as usize).is_some_and(|reached| !reached.is_disjoint(globals))
     }
 
+    /// The globals that a parameter may point into, if that is known.
+    pub fn param_globals(&self, id: FuncId, param: u32) -> Option<&FixedBitSet> {
+        self.bindings[id].globals.get(param as usize).filter(|_| !self.bindings[id].unknown)
+    }
+
     /// Whether two roots (see `Provenance`) in a function may be the same object.
     pub fn may_be_same_object(&self, f: &Function, id: FuncId, a: Option<Value>, b: Option<Value>) -> bool {
         let (Some(a), Some(b)) = (a, b) else { return true };

@@ -1,0 +1,124 @@
+//! Which accesses of a body must stay in order within a group of iterations that run together.
+//!
+//! Unlike a test over a whole nest, this only cares about distances shorter than one group, and it settles the rest
+//! by checks at run time.
+
+use sysyc_ir::{Function, LANES, Op, Value};
+
+use super::body::{Body, Stream};
+use super::checks::{Check, Gap};
+use super::{MAX_PARTS, Refusal};
+use crate::analysis::Memory;
+
+const MAX_CHECKS: usize = 24;
+const MAX_CROSSINGS: usize = 3;
+/// The most iterations in a group.
+const MAX_WIDTH: i32 = (MAX_PARTS * LANES) as i32;
+
+pub struct Dependences {
+    /// All iterations of the first must come before the same and the later iterations of the second.
+    pub edges: Vec<(Value, Value)>,
+    pub max_parts: usize,
+    pub checks: Vec<Check>,
+    /// Where a store may pass over a word that every iteration loads: the gap to that word, and the store's stride.
+    /// The loop must be cut after such an iteration.
+    pub crossings: Vec<(Gap, i32)>,
+}
+
+struct Access {
+    inst: Value,
+    is_store: bool,
+    stream: Option<Stream>,
+}
+
+impl Dependences {
+    pub fn new(f: &Function, body: &Body, memory: &Memory, may_cut: bool) -> Result<Dependences, Refusal> {
+        let access = |inst| Access { inst, is_store: f.op(inst) == Op::Store, stream: body.accessed(f, inst) };
+        let accesses: Vec<Access> = f.insts(body.block).filter(|&inst| f.access(inst).is_some()).map(access).collect();
+        let mut found = Dependences { edges: vec![], max_parts: MAX_PARTS, checks: vec![], crossings: vec![] };
+        for (at, early) in accesses.iter().enumerate() {
+            let is_only_read = !accesses.iter().any(|other| other.is_store && other.stream == early.stream);
+            for late in accesses[at + 1..].iter().filter(|late| early.is_store || late.is_store) {
+                if memory.may_be_same_object(f, body.roots[&early.inst], body.roots[&late.inst]) {
+                    found.add_pair(early, late, may_cut && is_only_read);
+                }
+                if found.checks.len() > MAX_CHECKS {
+                    return Err("too many of its arrays may overlap");
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    fn add_pair(&mut self, early: &Access, late: &Access, may_cut: bool) {
+        let (forward, backward) = ((early.inst, late.inst), (late.inst, early.inst));
+        let (Some(first), Some(second)) = (&early.stream, &late.stream) else {
+            return self.edges.extend([forward, backward]);
+        };
+        let distance = second.address.distance_from(&first.address);
+        match (first.stride(), second.stride(), distance) {
+            (Some(0), Some(0), Some(0)) => self.edges.extend([forward, backward]),
+            (Some(0), Some(0), Some(_)) => {}
+            (Some(stride), _, Some(distance)) if first.step == second.step => {
+                // `early` comes to a word this many iterations after `late` does.
+                let lag = i64::from(distance) / i64::from(stride);
+                match usize::try_from(lag) {
+                    _ if lag * i64::from(stride) != distance.into() || lag <= (-MAX_WIDTH).into() => {}
+                    Err(_) | Ok(0) => self.edges.push(forward),
+                    Ok(1..LANES) => self.edges.push(backward),
+                    Ok(lag) => self.max_parts = self.max_parts.min(1 << (lag / LANES).ilog2()),
+                }
+            }
+            (Some(stride @ (..0 | 1..)), ..) if first.step == second.step => {
+                self.edges.push(forward);
+                self.keep_distance(Gap::between(&first.address, &second.address), stride);
+            }
+            (None, None, Some(0)) if first.step == second.step => {
+                self.edges.push(forward);
+                // The step must not be zero.
+                let next = first.address.words.clone().plus(&first.step, 1);
+                let gap = Gap::between(&first.address, &crate::analysis::Address { words: next, ..first.address });
+                self.add_check(Check::Distance { gap, forbidden: 0..=0 });
+            }
+            (Some(0), Some(stride @ (1 | -1)), _) if may_cut && self.crossings.len() < MAX_CROSSINGS => {
+                self.edges.push(forward);
+                let crossing = (Gap::between(&second.address, &first.address), stride);
+                if !self.crossings.contains(&crossing) {
+                    self.crossings.push(crossing);
+                }
+            }
+            _ if self.checks.contains(&Check::Disjoint(second.clone(), first.clone())) => {}
+            _ => self.add_check(Check::Disjoint(first.clone(), second.clone())),
+        }
+    }
+
+    /// Rules out that the later access is ahead by less than a group.
+    fn keep_distance(&mut self, mut gap: Gap, stride: i32) {
+        if stride.abs() == 1 && gap.modulo(MAX_WIDTH) == Some(0) {
+            return;
+        }
+        let reach = stride * (MAX_WIDTH - 1);
+        // Neighbours, as in a stencil, differ in the constant alone and can share a check.
+        let shift =
+            if gap.words.constant.unsigned_abs() < 1 << 24 { std::mem::take(&mut gap.words.constant) } else { 0 };
+        let (low, high) = (stride.min(reach) - shift, stride.max(reach) - shift);
+        for check in &mut self.checks {
+            match check {
+                Check::Distance { gap: same, forbidden } if *same == gap => {
+                    if low <= *forbidden.end() && *forbidden.start() <= high {
+                        *forbidden = low.min(*forbidden.start())..=high.max(*forbidden.end());
+                        return;
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.checks.push(Check::Distance { gap, forbidden: low..=high });
+    }
+
+    fn add_check(&mut self, check: Check) {
+        if !self.checks.contains(&check) {
+            self.checks.push(check);
+        }
+    }
+}
