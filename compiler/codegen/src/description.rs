@@ -135,6 +135,7 @@ pub struct InstructionInfo {
     pub late: Option<usize>,
     pub inverse: Option<Opcode>,
     pub pair_form: Option<Opcode>,
+    pub pre_index_form: Option<Opcode>,
     pub post_index_form: Option<Opcode>,
     pub size: u32,
     pub reach: u64,

@@ -47,6 +47,13 @@ struct Layout<'a> {
 }
 
 pub fn finish(function: &mut Function, target: &Description) {
+    // The return waits for the link register, so it goes where the epilogue restores it first.
+    let saved = &mut function.frame.saved;
+    if saved.first() == Some(&target.link)
+        && saved.get(2).is_some_and(|&reg| target.register(reg).bank == Bank::IntBank)
+    {
+        saved[..3].rotate_left(1);
+    }
     let layout = Layout::of(function.frame.clone(), target);
     function.rewrite(|inst, out| match inst.opcode {
         Opcode::ENTRY => {}
@@ -87,9 +94,11 @@ impl<'a> Layout<'a> {
 
     fn epilogue(&self, line: u32, out: &mut Vec<Inst>) {
         self.grow(self.first_step() - self.total, line, out);
-        out.extend(
-            saved_offsets(&self.frame).map(|(reg, offset)| self.save_or_restore(Operand::Def(reg), offset, line)),
-        );
+        // The lowest pair comes last, where it can release the frame as a post-index.
+        let mut restores: Vec<_> = saved_offsets(&self.frame).collect();
+        let lowest = restores.len().min(2);
+        restores.rotate_left(lowest);
+        out.extend(restores.into_iter().map(|(reg, offset)| self.save_or_restore(Operand::Def(reg), offset, line)));
         self.grow(-self.first_step(), line, out);
     }
 

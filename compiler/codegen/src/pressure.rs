@@ -1,13 +1,15 @@
-//! Estimates register pressure before allocation, in linear time.
+//! Measures register pressure before allocation.
 //!
-//! Instructions are numbered in block order, and a value is taken to be live from its definition to its last use, or
-//! to the end of the loop that this use is in and the definition is not. That overstates pressure between the arms of
-//! a branch, which only makes its clients more careful.
+//! Liveness is found by walking back from each use to the definition (Appel's path exploration), keeping counts rather
+//! than sets. The walks have a budget; a function that exhausts it has its pressure understated, which costs only speed.
 
 use crate::description::{Description, Storage};
 use crate::mir::{BlockId, Function, Opcode, Reg};
 use rustc_hash::FxHashSet;
 use std::ops::Range;
+
+/// How many blocks the walks may visit for each block of the function.
+const VISITS_PER_BLOCK: usize = 200;
 
 /// A count for the integer bank, and one for the float bank.
 pub type PerBank = [i32; 2];
@@ -22,78 +24,104 @@ pub fn capacity(target: &Description, wanted: fn(bool) -> bool) -> PerBank {
     [target.int_order, target.float_order].map(|order| count(order) as i32)
 }
 
+/// Where a value is defined. A phi is defined at the top of its block, by the copies before it.
+#[derive(Clone, Copy, Default)]
+struct Definition {
+    block: BlockId,
+    is_phi: bool,
+}
+
 pub struct Pressure {
-    /// The number of each block's first instruction, and then the total.
-    pub block_starts: Vec<usize>,
-    /// By virtual register, the instructions before which it is live.
-    ranges: Vec<Range<usize>>,
-    /// How many values are live before each instruction.
-    live: Vec<PerBank>,
+    definitions: Vec<Definition>,
+    /// For each block, those of the values that it defines or uses that are live at its end.
+    pub live_out: Vec<Vec<Reg>>,
+    /// For each block, how many values are live before each instruction.
+    pub before: Vec<Vec<PerBank>>,
 }
 
 impl Pressure {
     pub fn new(function: &Function) -> Pressure {
-        let mut block_starts = vec![0];
-        block_starts.extend(function.blocks.iter().scan(0, |end, block| {
-            *end += block.insts.len();
-            Some(*end)
-        }));
-        let ranges = live_ranges(function, &block_starts);
-        let mut live = vec![[0; 2]; block_starts[function.blocks.len()] + 1];
-        for (number, range) in ranges.iter().enumerate().filter(|(_, range)| !range.is_empty()) {
-            let bank = bank_of(function, Reg::virtual_number(number));
-            live[range.start][bank] += 1;
-            live[range.end][bank] -= 1;
+        let count = function.blocks.len();
+        let mut definitions = vec![Definition::default(); function.storages.len()];
+        let mut uses: Vec<(Reg, BlockId)> = Vec::new();
+        for (id, block) in function.blocks.iter().enumerate() {
+            for inst in &block.insts {
+                let is_phi = inst.opcode == Opcode::COPY;
+                let definition = Definition { block: if is_phi { block.successors[0] } else { id }, is_phi };
+                inst.defs().for_each(|reg| definitions[reg.virtual_index()] = definition);
+                let is_distant = |reg: &Reg| reg.is_virtual() && definitions[reg.virtual_index()].block != id;
+                uses.extend(inst.uses().filter(is_distant).map(|reg| (reg, id)));
+            }
         }
-        for at in 1..live.len() {
-            live[at] = [0, 1].map(|bank| live[at - 1][bank] + live[at][bank]);
+        uses.sort_unstable();
+        uses.dedup();
+        let mut pressure = Pressure { definitions, live_out: vec![Vec::new(); count], before: Vec::new() };
+        let at_ends = pressure.walk_back(function, &uses);
+        let mut is_live = vec![false; function.storages.len()];
+        pressure.before = (0..count).map(|id| pressure.count(function, id, at_ends[id], &mut is_live)).collect();
+        pressure
+    }
+
+    /// Fills `live_out`, and counts the values that are live at the end of each block.
+    fn walk_back(&mut self, function: &Function, uses: &[(Reg, BlockId)]) -> Vec<PerBank> {
+        let count = function.blocks.len();
+        let mut predecessors = vec![Vec::new(); count];
+        for (id, block) in function.blocks.iter().enumerate() {
+            block.successors.iter().for_each(|&successor| predecessors[successor].push(id));
         }
-        Pressure { block_starts, ranges, live }
+        let (mut at_ends, mut budget) = (vec![[0; 2]; count], VISITS_PER_BLOCK * count + uses.len());
+        let (mut using, mut left) = (vec![None; count], vec![None; count]);
+        for uses in uses.chunk_by(|a, b| a.0 == b.0) {
+            let reg = uses[0].0;
+            let home = self.definitions[reg.virtual_index()].block;
+            let mut entered: Vec<BlockId> = uses.iter().map(|found| found.1).collect();
+            entered.iter().for_each(|&block| using[block] = Some(reg));
+            while let Some(block) = entered.pop().filter(|_| budget > 0) {
+                for &above in &predecessors[block] {
+                    budget = budget.saturating_sub(1);
+                    if left[above].replace(reg) == Some(reg) {
+                        continue;
+                    }
+                    at_ends[above][bank_of(function, reg)] += 1;
+                    if above == home || using[above] == Some(reg) {
+                        self.live_out[above].push(reg);
+                    } else {
+                        entered.push(above);
+                    }
+                }
+            }
+        }
+        at_ends
     }
 
-    pub fn before(&self, inst: usize) -> PerBank {
-        self.live[inst]
-    }
-
-    pub fn is_live_before(&self, reg: Reg, inst: usize) -> bool {
-        self.ranges[reg.virtual_index()].contains(&inst)
-    }
-
-    /// The most values that are live at once in the blocks.
-    pub fn peak(&self, blocks: &Range<BlockId>) -> PerBank {
-        let span = &self.live[self.block_starts[blocks.start]..self.block_starts[blocks.end]];
-        [0, 1].map(|bank| span.iter().map(|live| live[bank]).max().unwrap_or(0))
+    /// `is_live` is scratch space, all false before and after.
+    fn count(&self, function: &Function, id: BlockId, mut live: PerBank, is_live: &mut [bool]) -> Vec<PerBank> {
+        let insts = &function.blocks[id].insts;
+        self.live_out[id].iter().for_each(|reg| is_live[reg.virtual_index()] = true);
+        let mut before = vec![live; insts.len()];
+        for (at, inst) in insts.iter().enumerate().rev() {
+            let deaths = inst.defs().filter(|_| inst.opcode != Opcode::COPY).map(|reg| (reg, false));
+            for (reg, now) in deaths.chain(inst.uses().filter(|reg| reg.is_virtual()).map(|reg| (reg, true))) {
+                let was = std::mem::replace(&mut is_live[reg.virtual_index()], now);
+                live[bank_of(function, reg)] += i32::from(now) - i32::from(was);
+            }
+            before[at] = live;
+        }
+        let mentioned = insts.iter().flat_map(|inst| inst.uses()).chain(self.live_out[id].iter().copied());
+        mentioned.filter(|reg| reg.is_virtual()).for_each(|reg| is_live[reg.virtual_index()] = false);
+        before
     }
 
     /// The values that pass through a loop untouched. The allocator can move those out of the way cheaply.
     pub fn idle_in(&self, function: &Function, blocks: &Range<BlockId>) -> PerBank {
-        let start = self.block_starts[blocks.start];
+        let is_live_at_header = |reg: &Reg| {
+            let Definition { block, is_phi } = self.definitions[reg.virtual_index()];
+            block < blocks.start || block == blocks.start && is_phi
+        };
         let uses = function.blocks[blocks.clone()].iter().flat_map(|block| &block.insts).flat_map(|inst| inst.uses());
-        let used: FxHashSet<Reg> = uses.filter(|&reg| reg.is_virtual() && self.is_live_before(reg, start)).collect();
-        let mut idle = self.live[start];
+        let used: FxHashSet<Reg> = uses.filter(|reg| reg.is_virtual()).filter(is_live_at_header).collect();
+        let mut idle = self.before[blocks.start][0];
         used.into_iter().for_each(|reg| idle[bank_of(function, reg)] -= 1);
-        idle
+        idle.map(|count| count.max(0))
     }
-}
-
-fn live_ranges(function: &Function, block_starts: &[usize]) -> Vec<Range<usize>> {
-    let mut loop_ends = vec![None; function.blocks.len()];
-    function.loops.iter().for_each(|found| loop_ends[found.blocks.start] = Some(block_starts[found.blocks.end]));
-    let mut ranges = vec![0..0; function.storages.len()];
-    let mut open_loops: Vec<Range<usize>> = Vec::new();
-    for (id, block) in function.blocks.iter().enumerate() {
-        open_loops.truncate(open_loops.partition_point(|open| open.end > block_starts[id]));
-        open_loops.extend(loop_ends[id].map(|end| block_starts[id]..end));
-        for (inst, number) in block.insts.iter().zip(block_starts[id]..) {
-            for reg in inst.uses().filter(|reg| reg.is_virtual()) {
-                let range = &mut ranges[reg.virtual_index()];
-                // A phi starts with its loop's first instruction, and so is defined inside it.
-                let entered = open_loops.get(open_loops.partition_point(|open| open.start <= range.start));
-                range.end = range.end.max(entered.map_or(number + 1, |open| open.end));
-            }
-            let start = if inst.opcode == Opcode::COPY { block_starts[block.successors[0]] } else { number + 1 };
-            inst.defs().for_each(|reg| ranges[reg.virtual_index()].start = start);
-        }
-    }
-    ranges
 }

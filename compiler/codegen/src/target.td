@@ -211,7 +211,8 @@ class Instruction<dag outputs, dag inputs, string syntax, Sched sched> {
   // Other instructions, by name.
   string Inverse = "";          // the branch on the opposite condition
   string PairForm = "";         // (first, second, base, offset)
-  string PostIndexForm = "";    // the same operands, with the offset added to the base afterwards
+  string PreIndexForm = "";     // the same operands, with the offset added to the base first
+  string PostIndexForm = "";    // or afterwards
 }
 
 def NoUnit : Unit;

@@ -29,8 +29,11 @@ multiclass Forms<string mnemonic, string paired, dag results, dag value, Size si
     def "" : Instruction<results, !con(value, (ins Base:$base, size.Offset:$offset)),
                          mnemonic # " $t, [$base, #$offset]", sched> {
       let PairForm = paired;
+      let PreIndexForm = NAME # "pre";
       let PostIndexForm = NAME # "post";
     }
+    def pre : Instruction<results, !con(value, (ins GPR64sp:$base, simm9:$step)),
+                          mnemonic # " $t, [$base, #$step]!", sched> { let isVariadic = 1; }
     def post : Instruction<results, !con(value, (ins GPR64sp:$base, simm9:$step)),
                            mnemonic # " $t, [$base], #$step", sched> { let isVariadic = 1; }
     def indexed : Instruction<results, !con(value, (ins GPR64sp:$base, GPR64:$index)),
@@ -46,7 +49,12 @@ multiclass Forms<string mnemonic, string paired, dag results, dag value, Size si
 multiclass Pair<dag results, dag values, string mnemonic, Size size, Sched sched> {
   let AccessBytes = !mul(2, size.Bytes) in {
     def "" : Instruction<results, !con(values, (ins Base:$base, size.PairOffset:$offset)),
-                         mnemonic # " $t, $u, [$base, #$offset]", sched> { let PostIndexForm = NAME # "post"; }
+                         mnemonic # " $t, $u, [$base, #$offset]", sched> {
+      let PreIndexForm = NAME # "pre";
+      let PostIndexForm = NAME # "post";
+    }
+    def pre : Instruction<results, !con(values, (ins GPR64sp:$base, size.PairOffset:$step)),
+                          mnemonic # " $t, $u, [$base, #$step]!", sched> { let isVariadic = 1; }
     def post : Instruction<results, !con(values, (ins GPR64sp:$base, size.PairOffset:$step)),
                            mnemonic # " $t, $u, [$base], #$step", sched> { let isVariadic = 1; }
   }
@@ -82,9 +90,9 @@ multiclass Modes<string suffix, RegisterClass reg, Size size> {
   defm : Mode<suffix # "indexed", reg, (address (add GPR64:$base, GPR64:$index)), base, index>;
   defm : Mode<suffix # "lsl", reg, (address (add GPR64:$base, (anywhere (shl GPR64:$index, size.Log)))), base, index>;
   defm : Mode<suffix # "sxtw", reg,
-              (address (add GPR64:$base, (anywhere (shl (anywhere (sext (i32 GPR32:$index))), size.Log)))), base, index>;
+              (shared (add GPR64:$base, (anywhere (shl (anywhere (sext (i32 GPR32:$index))), size.Log)))), base, index>;
   defm : Mode<suffix # "uxtw", reg,
-              (address (add GPR64:$base, (anywhere (shl (anywhere (zext (i32 GPR32:$index))), size.Log)))), base, index>;
+              (shared (add GPR64:$base, (anywhere (shl (anywhere (zext (i32 GPR32:$index))), size.Log)))), base, index>;
 }
 
 multiclass Memory<string suffix, RegisterClass reg, Size size> : Accesses<suffix, reg, size>, Modes<suffix, reg, size> {}

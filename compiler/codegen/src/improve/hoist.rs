@@ -13,8 +13,9 @@ use std::ops::Range;
 /// How many loops a value may leave. Further out there is little to gain, and each level is a pass over the code.
 const MAX_LEVELS: usize = 3;
 
-/// Code that runs less than this many times for each entry of the loop stays where it is.
-const MIN_GAIN: f64 = 1.5;
+/// A value that takes fewer cycles than this for each entry of the loop stays in it. It is below 1 because the loops that
+/// matter run far longer than their estimates.
+const MIN_GAIN: f64 = 0.4;
 
 pub fn hoist(function: &mut Function, target: &Description) {
     let heights = heights(function);
@@ -25,7 +26,8 @@ pub fn hoist(function: &mut Function, target: &Description) {
         let loops: Vec<_> = loops.map(|(found, _)| spare(found.blocks.clone())).collect();
         let mut replacements = Replacements::new(function);
         for (spare, blocks) in loops {
-            let chosen = choose(invariants(function, &blocks, target), spare);
+            let entries = function.blocks[function.blocks[blocks.start].dominator].frequency;
+            let chosen = choose(invariants(function, &blocks, target), spare, entries);
             move_out(function, &blocks, &chosen, &mut replacements);
         }
         function.blocks.iter_mut().flat_map(|block| &mut block.insts).for_each(|inst| replacements.apply(inst));
@@ -49,15 +51,23 @@ fn heights(function: &Function) -> Vec<usize> {
     heights
 }
 
+/// Only the loop's own busy blocks count: in an inner loop the value is either live already, or idle.
 fn spare_registers(function: &Function, blocks: &Range<BlockId>, pressure: &Pressure, target: &Description) -> PerBank {
-    let (peak, idle) = (pressure.peak(blocks), pressure.idle_in(function, blocks));
-    let mut spare = [0, 1].map(|bank| capacity(target, |_| true)[bank] - 1 - (peak[bank] - idle[bank]));
-    let saved = capacity(target, |is_saved| is_saved);
-    let often = function.blocks[blocks.start].frequency / 4.0;
-    for id in blocks.clone().filter(|&id| function.blocks[id].frequency >= often) {
-        let numbered = function.blocks[id].insts.iter().zip(pressure.block_starts[id]..);
-        for (_, call) in numbered.filter(|(inst, _)| target.info(inst.opcode).is_call) {
-            spare = [0, 1].map(|bank| spare[bank].min(saved[bank] - (pressure.before(call + 1)[bank] - idle[bank])));
+    let header = &function.blocks[blocks.start];
+    let (all, saved) = (capacity(target, |_| true), capacity(target, |is_saved| is_saved));
+    let idle = pressure.idle_in(function, blocks);
+    let mut spare = all;
+    for id in blocks.clone() {
+        let block = &function.blocks[id];
+        if block.loop_depth > header.loop_depth || block.frequency < header.frequency / 8.0 {
+            continue;
+        }
+        for (at, inst) in block.insts.iter().enumerate() {
+            let (room, live) = match target.info(inst.opcode).is_call {
+                true => (saved, pressure.before[id][at + 1]),
+                false => (all, pressure.before[id][at]),
+            };
+            spare = [0, 1].map(|bank| spare[bank].min(room[bank] - live[bank] + idle[bank]));
         }
     }
     spare
@@ -70,56 +80,48 @@ struct Invariant {
     inputs: Vec<usize>,
     results: Vec<Reg>,
     bank: usize,
-    /// The cycles that it takes for each entry of the loop; zero unless something that stays in the loop reads it.
-    gain: f64,
+    /// The cycles that it takes for each run of the function.
+    cycles: f64,
+    /// Whether something that stays in the loop reads it. A copy or a call does not count, as it would still cost a move.
+    is_read: bool,
 }
 
 /// The loop's invariants, each after its inputs.
 fn invariants(function: &Function, blocks: &Range<BlockId>, target: &Description) -> Vec<Invariant> {
     let body = &function.blocks[blocks.clone()];
-    let entries = function.blocks[body[0].dominator].frequency;
     let defined: FxHashSet<Reg> = body.iter().flat_map(|block| &block.insts).flat_map(Inst::defs).collect();
     let (mut found, mut by_key) = (Vec::<Invariant>::new(), FxHashMap::<Key, usize>::default());
     let mut by_result = FxHashMap::<Reg, usize>::default();
-    for block in
-        body.iter().filter(|block| block.loop_depth == body[0].loop_depth && block.frequency > MIN_GAIN * entries)
-    {
-        for inst in &block.insts {
-            let inputs: Vec<usize> = inst.uses().filter_map(|reg| by_result.get(&reg).copied()).collect();
-            let is_invariant = inst.uses().filter(|reg| defined.contains(reg)).count() == inputs.len();
-            let Some(result) = pure_result(inst, target).filter(|_| is_invariant) else {
-                // A copy or a call would cost a move even if its constant were hoisted.
-                if inst.opcode != Opcode::COPY && !target.info(inst.opcode).is_call {
-                    inputs
-                        .iter()
-                        .for_each(|&input| found[input].gain += block.frequency * cycles(&found[input], target));
-                }
-                continue;
-            };
-            let mut inst = inst.clone();
-            for reg in inst.operands.iter_mut().skip(1).filter_map(|operand| operand.reg_mut()) {
-                *reg = by_result.get(reg).map_or(*reg, |&input| found[input].results[0]);
-            }
-            let index = *by_key.entry(key(&inst)).or_insert(found.len());
-            if index == found.len() {
-                found.push(Invariant { inst, inputs, results: Vec::new(), bank: bank_of(function, result), gain: 0.0 });
-            }
-            found[index].results.push(result);
-            by_result.insert(result, index);
+    for (block, inst) in body.iter().flat_map(|block| block.insts.iter().map(move |inst| (block, inst))) {
+        let info = target.info(inst.opcode);
+        let inputs: Vec<usize> = inst.uses().filter_map(|reg| by_result.get(&reg).copied()).collect();
+        let is_invariant = inst.uses().filter(|reg| defined.contains(reg)).count() == inputs.len();
+        let Some(result) = pure_result(inst, target).filter(|_| is_invariant && block.loop_depth == body[0].loop_depth)
+        else {
+            inputs.iter().for_each(|&input| found[input].is_read |= inst.opcode != Opcode::COPY && !info.is_call);
+            continue;
+        };
+        let cycles = inst.remat_cost(target).map_or(info.sched.latency, u32::from) + inputs.len() as u32;
+        let mut inst = inst.clone();
+        for reg in inst.operands.iter_mut().skip(1).filter_map(|operand| operand.reg_mut()) {
+            *reg = by_result.get(reg).map_or(*reg, |&input| found[input].results[0]);
         }
+        let (index, bank) = (*by_key.entry(key(&inst)).or_insert(found.len()), bank_of(function, result));
+        if index == found.len() {
+            found.push(Invariant { inst, inputs, results: Vec::new(), bank, cycles: 0.0, is_read: false });
+        }
+        found[index].results.push(result);
+        found[index].cycles += block.frequency * f64::from(cycles);
+        by_result.insert(result, index);
     }
     found
 }
 
-fn cycles(invariant: &Invariant, target: &Description) -> f64 {
-    let latency = target.info(invariant.inst.opcode).sched.latency;
-    f64::from(latency.max(invariant.inst.remat_cost(target).map_or(0, u32::from))) + invariant.inputs.len() as f64
-}
-
-/// The invariants to hoist, each after its inputs.
-fn choose(invariants: Vec<Invariant>, mut spare: PerBank) -> Vec<Invariant> {
-    let mut order: Vec<usize> = (0..invariants.len()).filter(|&index| invariants[index].gain > 0.0).collect();
-    order.sort_by(|&a, &b| invariants[b].gain.total_cmp(&invariants[a].gain));
+/// The invariants to hoist, each after its inputs. `entries` is how often the loop starts.
+fn choose(invariants: Vec<Invariant>, mut spare: PerBank, entries: f64) -> Vec<Invariant> {
+    let pays = |&index: &usize| invariants[index].is_read && invariants[index].cycles > MIN_GAIN * entries;
+    let mut order: Vec<usize> = (0..invariants.len()).filter(pays).collect();
+    order.sort_by(|&a, &b| invariants[b].cycles.total_cmp(&invariants[a].cycles));
     let mut chosen = vec![false; invariants.len()];
     for index in order {
         chosen[index] = spare[invariants[index].bank] > 0;

@@ -1,10 +1,11 @@
 //! Moves a pointer's increment above the loads and stores through it, and takes it out of their offsets.
 //!
 //! The loop's exit test then need not wait for the last access. Where an access has offset zero, the increment becomes
-//! part of it as a post-index. It runs on physical registers, where an increment reads and writes the same one.
+//! part of it as a post-index, or as a pre-index if it comes directly
+//! before. It runs on physical registers, where an increment reads and writes the same one.
 
 use crate::description::Description;
-use crate::mir::{Function, Inst, Operand, Reg};
+use crate::mir::{Function, Inst, Opcode, Operand, Reg};
 
 /// How many instructions an increment may pass.
 const WINDOW: usize = 200;
@@ -12,7 +13,7 @@ const WINDOW: usize = 200;
 pub fn advance_increments(function: &mut Function, target: &Description) {
     function.rewrite(|inst, earlier| match increment(&inst, target) {
         Some((pointer, step)) => advance(inst, pointer, step, earlier, target),
-        None => earlier.push(inst),
+        None => push_pre_indexed(inst, earlier, target),
     });
 }
 
@@ -32,6 +33,26 @@ fn offset_index(inst: &Inst, pointer: Reg, target: &Description) -> Option<usize
     let base = info.operands.iter().position(|kind| kind.takes_slot()).filter(|_| info.access_bytes > 0)?;
     let mentions = inst.operands.iter().filter(|operand| operand.reg() == Some(pointer)).count();
     (inst.operands[base] == Operand::Reg(pointer) && mentions == 1).then_some(base + 1)
+}
+
+/// Makes `access`, whose offset is at `index`, do the work of `increment` too.
+fn write_back(access: &mut Inst, form: Opcode, index: usize, step: i64, increment: &Inst) {
+    (access.opcode, access.operands[index]) = (form, Operand::Imm(step));
+    access.operands.push(increment.operands[0]);
+    access.operands.extend_from_slice(&increment.operands[3..]);
+}
+
+/// Appends `inst`, in place of an increment just before it if it can take that as a pre-index.
+fn push_pre_indexed(mut inst: Inst, earlier: &mut Vec<Inst>, target: &Description) {
+    let found = earlier.last().and_then(|last| increment(last, target)).and_then(|(pointer, step)| {
+        let index = offset_index(&inst, pointer, target).filter(|&index| inst.operands[index] == Operand::Imm(0))?;
+        let form = target.info(inst.opcode).pre_index_form?;
+        target.info(form).operands[index].accepts_immediate(step).then_some((form, index, step))
+    });
+    if let Some((form, index, step)) = found {
+        write_back(&mut inst, form, index, step, &earlier.pop().expect("the increment is last"));
+    }
+    earlier.push(inst);
 }
 
 fn advance(increment: Inst, pointer: Reg, step: i64, earlier: &mut Vec<Inst>, target: &Description) {
@@ -60,12 +81,7 @@ fn advance(increment: Inst, pointer: Reg, step: i64, earlier: &mut Vec<Inst>, ta
         earlier[at].operands[index] = Operand::Imm(earlier[at].operands[index].imm() - step);
     }
     match absorber {
-        Some((at, index, form, _)) => {
-            let access = &mut earlier[at];
-            (access.opcode, access.operands[index]) = (form, Operand::Imm(step));
-            access.operands.push(Operand::Def(pointer));
-            access.operands.extend_from_slice(&increment.operands[3..]);
-        }
+        Some((at, index, form, _)) => write_back(&mut earlier[at], form, index, step, &increment),
         None => earlier.insert(passed.last().map_or(earlier.len(), |first| first.0), increment),
     }
 }

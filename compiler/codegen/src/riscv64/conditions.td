@@ -18,7 +18,7 @@ def : Rule<Mask, (shared (icmp SETLT, GPR:$a, 0)), (SRAI $a, 63)>;
 // A comparison that is cheapest to compute the other way round.
 multiclass Opposite<dag source, dag opposite> {
   def : Pat<source, (XORI opposite, 1)>;
-  def : Rule<Mask, source, (ADDI opposite, -1)>;
+  def : Rule<Mask, (shared source), (ADDI opposite, -1)>;
 }
 
 multiclass Orderings<Constant lt, Constant ge, Constant gt, Constant le, Instruction less, Instruction less_imm,

@@ -60,14 +60,16 @@ pub fn before_allocation(function: &mut Function, target: &Description) {
     let limits = limits(function, &pressure, target);
     for (id, limit) in limits.into_iter().enumerate() {
         let carried = carried_values(function, id);
+        let last_uses = last_uses(&function.blocks[id], &pressure.live_out[id]);
         for region in regions(&function.blocks[id], target) {
             let insts = &function.blocks[id].insts[region.clone()];
             let mut graph = Graph::new(insts, target);
             graph.free_registers_first(insts, &carried, target);
             let mut order = graph.stable_order();
             if target.core.in_order {
-                let numbers = pressure.block_starts[id] + region.start..pressure.block_starts[id] + region.end;
-                order = list::within_budget(&graph, target, budget(function, insts, numbers, &pressure, limit), order);
+                let empty = Budget { limit, live: pressure.before[id][region.start], ..Budget::default() };
+                let outlives = |reg| last_uses.get(&reg).is_some_and(|&at| at >= region.end);
+                order = list::within_budget(&graph, target, with_values(empty, function, insts, outlives), order);
             }
             permute(&mut function.blocks[id].insts[region], &order);
         }
@@ -102,14 +104,19 @@ fn carried_values(function: &Function, id: BlockId) -> FxHashMap<Reg, Reg> {
     copies.into_iter().flat_map(|(_, copy)| copy.uses().zip(copy.defs())).collect()
 }
 
-fn budget(function: &Function, insts: &[Inst], numbers: Range<usize>, pressure: &Pressure, limit: PerBank) -> Budget {
-    let mut budget = Budget { limit, live: pressure.before(numbers.start), ..Budget::default() };
+/// The position of the last instruction of the block that reads each value; the block's length if it lives on.
+fn last_uses(block: &Block, live_out: &[Reg]) -> FxHashMap<Reg, usize> {
+    let uses = block.insts.iter().enumerate().flat_map(|(at, inst)| inst.uses().map(move |reg| (reg, at)));
+    uses.chain(live_out.iter().map(|&reg| (reg, block.insts.len()))).collect()
+}
+
+/// Lists the values that `insts` read and write in `budget`.
+fn with_values(mut budget: Budget, function: &Function, insts: &[Inst], outlives: impl Fn(Reg) -> bool) -> Budget {
     let mut indices = FxHashMap::default();
     for inst in insts {
         let mut index_of = |reg: Reg| {
             *indices.entry(reg).or_insert_with(|| {
-                let outlives = pressure.is_live_before(reg, numbers.end);
-                budget.values.push(Value { bank: bank_of(function, reg), readers: outlives.into() });
+                budget.values.push(Value { bank: bank_of(function, reg), readers: outlives(reg).into() });
                 budget.values.len() - 1
             })
         };

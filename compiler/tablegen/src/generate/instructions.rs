@@ -11,7 +11,7 @@ use std::fmt::Write;
 
 const PROPERTIES: &[&str] =
     &["isTerminator", "isCall", "mayLoad", "mayStore", "isRematerializable", "isPseudo", "isVariadic"];
-const RELATIVES: &[&str] = &["Inverse", "PairForm", "PostIndexForm"];
+const RELATIVES: &[&str] = &["Inverse", "PairForm", "PreIndexForm", "PostIndexForm"];
 
 pub fn write(records: &Records, out: &mut String) -> Result<()> {
     put!(out, "pub mod op {{\n    use super::Opcode;");
