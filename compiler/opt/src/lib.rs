@@ -1,6 +1,7 @@
 //! The optimizer of sysyc. `pipeline` lists the passes in order, and `docs/optimizations.md` says when each is legal.
 
 pub mod analysis;
+mod bounds;
 mod context;
 mod interproc;
 mod loops;

@@ -15,6 +15,7 @@ const PASSES: &[Pass] = passes! {
     "gvn" WithMemory scalar::gvn::run, "merge equal expressions and pure calls";
     "dce" WithMemory scalar::dce::run, "remove unused instructions, calls and loops";
     "cfg" Local scalar::cfg::run, "fold constant branches and join blocks";
+    "phis" Local scalar::phis::run, "remove groups of phis that hold one value";
     "ranges" Local scalar::ranges::run, "decide tests and drop sign handling by value ranges";
     "reassociate" Local scalar::reassociate::run, "cancel and reorder the terms of int sums";
     "thread" Local scalar::thread::run, "send an edge past a branch that it decides";
@@ -37,6 +38,12 @@ const PASSES: &[Pass] = passes! {
     "inline-recursion" Module interproc::inline::recursion, "inline small functions into themselves";
     "tail-recursion" WithMemory interproc::tail_recursion::run, "turn tail and accumulator recursion into loops";
     "exclusive" Module interproc::arguments::mark_exclusive, "mark array parameters that overlap nothing";
+
+    "steps" Local bounds::steps::run, "merge the steps that a counter takes on several paths";
+    "fuse" WithMemory bounds::fuse::run, "fuse adjacent loops that walk the same arrays";
+    "collapse" WithMemory bounds::collapse::run, "make one loop of a nest over contiguous rows";
+    "split" WithMemory bounds::split::run, "cut a loop's range where tests of its counter change";
+    "fill" WithMemory bounds::fill::run, "fill and copy arrays two words at a time";
 
     "rotate" Local loops::rotate::run, "move loop tests to the bottom";
     "hoist" WithMemory loops::hoist::run, "move invariant code out of loops";
@@ -82,14 +89,14 @@ const OPTIMIZING: &[&str] = &[
     // Each function by itself, then the whole program.
     "unused cfg simplify dce globals arguments sccp",
     CLEAN_UP,
-    "forward split-slots select-tiny cfg simplify",
+    "steps forward phis split-slots select-tiny cfg simplify",
     "inline unused arguments specialize arguments unused globals split-slots sccp",
     CLEAN_UP,
-    "forward thread ranges",
+    "forward phis thread ranges",
     CLEAN_UP,
     // Recursion, while it is still as it was written.
     "evaluate-calls modular-recursion bottom-up memoize",
-    "tail-recursion inline unused globals split-slots hoist forward reassociate select-tiny ranges",
+    "tail-recursion inline unused globals split-slots hoist forward phis reassociate select-tiny ranges",
     CLEAN_UP,
     // Work that need not be done, on top-tested loops.
     "modular-loops bit-serial closed-forms evaluate-loops linear-recursion sccp",
@@ -99,17 +106,18 @@ const OPTIMIZING: &[&str] = &[
     "closed-forms dead-rounds invariant-loops tabulate sccp hoist",
     CLEAN_UP,
     // Loop nests and threads, on top-tested loops.
-
+    "fuse collapse",
+    "split fill",
     // Single loops, rotated.
     "inline-recursion rotate",
     CLEAN_UP,
-    "hoist promote forward thread ranges",
+    "hoist promote forward phis thread ranges",
     CLEAN_UP,
     "unswitch peel",
     CLEAN_UP,
     "unroll-short sccp cfg simplify cfg unroll-short sccp",
     CLEAN_UP,
-    "globals split-slots forward sccp ranges tables",
+    "globals split-slots forward phis sccp ranges tables",
     CLEAN_UP,
     "common-code pre hoist promote dead-stores if-convert",
     CLEAN_UP,

@@ -5,6 +5,7 @@ pub mod common_code;
 pub mod dce;
 pub mod gvn;
 pub mod if_convert;
+pub mod phis;
 pub mod pre;
 pub mod ranges;
 pub mod reassociate;

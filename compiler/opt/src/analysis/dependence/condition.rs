@@ -22,7 +22,7 @@ impl Condition {
     pub const NEVER: Condition = Condition::Any(Vec::new());
 
     /// That a polynomial is not negative, given the bounds of its symbols.
-    pub(super) fn non_negative(polynomial: Polynomial, of_symbol: &dyn Fn(Value) -> (i128, i128)) -> Condition {
+    pub fn non_negative(polynomial: Polynomial, of_symbol: &dyn Fn(Value) -> (i128, i128)) -> Condition {
         let fits = |(low, high): (i128, i128)| i64::try_from(low).is_ok() && i64::try_from(high).is_ok();
         let is_address = |value| of_symbol(value).1 > i32::MAX.into();
         let modest = |value| match of_symbol(value) {

@@ -1,0 +1,34 @@
+//! Removes groups of phis that only pass one value round among themselves, which no look at a single phi can see.
+//!
+//! It assumes at first that back edges bring nothing new, and sweeps until that assumption is borne out, like
+//! Simpson's reverse-postorder value numbering.
+
+use sysyc_ir::{Function, Op, Table, Value};
+
+use crate::Context;
+
+/// Each level of nesting takes up to two.
+const MAX_SWEEPS: u32 = 24;
+
+pub fn run(f: &mut Function, _: &mut Context) -> bool {
+    let phis: Vec<Value> = f.loops().order().iter().flat_map(|&block| f.phis(block)).collect();
+    let mut sources = Table::<Value, Option<Value>>::default();
+    let has_settled = (0..MAX_SWEEPS).any(|_| !sweep(f, &phis, &mut sources));
+    let redundant = |phi: Value| Some((phi, sources[phi].filter(|&source| has_settled && source != phi)?));
+    let replacements: Vec<(Value, Value)> = phis.into_iter().filter_map(redundant).collect();
+    replacements.iter().for_each(|&(phi, source)| f.replace(phi, source));
+    !replacements.is_empty()
+}
+
+/// Gives each phi the one source of its operands, or else itself. Returns whether any changed.
+fn sweep(f: &Function, phis: &[Value], sources: &mut Table<Value, Option<Value>>) -> bool {
+    let mut changed = false;
+    for &phi in phis {
+        let source_of = |&arg: &Value| if f.op(arg) == Op::Phi { sources[arg] } else { Some(arg) };
+        let mut arriving = f.args(phi).iter().filter_map(source_of).filter(|&source| source != phi);
+        let only = arriving.next().filter(|&first| arriving.all(|other| other == first));
+        let source = Some(only.unwrap_or(phi));
+        changed |= std::mem::replace(&mut sources[phi], source) != source;
+    }
+    changed
+}
