@@ -67,6 +67,7 @@ const PASSES: &[Pass] = passes! {
     "addresses" Local lower::addresses::run, "split constant offsets off addresses";
     "short-fills" Local lower::short_fills::run, "clear small arrays with stores";
     "branches" Local lower::branches::run, "turn predictable selects into branches where selects are dear";
+    "old-values" Local lower::old_values::run, "work a counter's old value out from its new one";
 
     "evaluate-calls" Module work::evaluate::calls, "run calls with constant arguments at compile time";
     "evaluate-loops" Module work::evaluate::loops, "run loops that depend on no input at compile time";
@@ -132,7 +133,7 @@ const OPTIMIZING: &[&str] = &[
     CLEAN_UP,
     "hoist sink short-fills unused exclusive",
     REQUIRED,
-    "gvn hoist branches dce sink cfg",
+    "gvn hoist branches dce sink cfg old-values",
 ];
 
 const CLEAN_UP: &str = "simplify cfg gvn simplify dce cfg";

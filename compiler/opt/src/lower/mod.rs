@@ -4,6 +4,7 @@ pub mod addresses;
 pub mod branches;
 pub mod division;
 pub mod legalize;
+pub mod old_values;
 pub mod range_checks;
 pub mod remainders;
 pub mod short_fills;
