@@ -11,8 +11,8 @@ mod pass;
 mod pipeline;
 mod scalar;
 pub mod transform;
-mod work;
 pub mod vector;
+mod work;
 
 pub use context::{Context, Options, Remark};
 pub use pass::Pass;

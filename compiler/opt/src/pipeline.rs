@@ -44,6 +44,7 @@ const PASSES: &[Pass] = passes! {
     "collapse" WithMemory bounds::collapse::run, "make one loop of a nest over contiguous rows";
     "split" WithMemory bounds::split::run, "cut a loop's range where tests of its counter change";
     "fill" WithMemory bounds::fill::run, "fill and copy arrays two words at a time";
+    "interleave" WithMemory bounds::interleave::run, "run independent iterations with long chains in lockstep";
 
     "rotate" Local loops::rotate::run, "move loop tests to the bottom";
     "hoist" WithMemory loops::hoist::run, "move invariant code out of loops";
@@ -108,7 +109,7 @@ const OPTIMIZING: &[&str] = &[
     CLEAN_UP,
     // Loop nests and threads, on top-tested loops.
     "fuse collapse",
-    "split fill",
+    "split fill interleave",
     // Single loops, rotated.
     "inline-recursion rotate",
     CLEAN_UP,

@@ -4,6 +4,7 @@
 pub mod collapse;
 pub mod fill;
 pub mod fuse;
+pub mod interleave;
 mod perfect;
 pub mod split;
 pub mod steps;

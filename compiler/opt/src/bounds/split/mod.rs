@@ -27,7 +27,7 @@ const FUNCTION_GROWTH: usize = 1200;
 /// A loop of this few iterations is better unrolled.
 const FEW_TRIPS: u32 = 8;
 /// A split must remove one test for this many instructions that the loop runs.
-const WORK_PER_TEST: f32 = 60.0;
+const WORK_PER_TEST: f32 = 100.0;
 const CALL_WORK: f32 = 40.0;
 /// Larger constant tables are not scanned for the range of their entries.
 const MAX_TABLE_WORDS: u32 = 64;
