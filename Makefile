@@ -16,7 +16,7 @@ test: ## install the missing tools, then run the tests
 
 test-page: ## test the --emit=html page in Chromium
 	@scripts/setup.sh browser
-	$(CARGO) build --workspace --locked
+	$(CARGO) build --locked
 	scripts/test-page.sh $(BUILD)/debug/sysyc
 
 lint: ## check formatting and lints

@@ -110,6 +110,8 @@ pub struct Options {
     pub verbose_asm: bool,
     /// Fill [`Output::mir_before_allocation`] and [`Output::mir_after_allocation`].
     pub keep_mir: bool,
+    /// Fill [`Output::changes`].
+    pub count_changes: bool,
     pub source: Source,
 }
 
@@ -130,4 +132,6 @@ pub struct Output {
     pub statistics: Vec<(String, sysyc_regalloc::Statistics)>,
     /// One Graphviz graph for each function, if the allocator's options ask for them.
     pub interference: String,
+    /// Each run of an optional stage, and whether it changed its function.
+    pub changes: Vec<(&'static str, bool)>,
 }

@@ -91,7 +91,10 @@ pub(crate) fn compile_with(
         for (stages, text) in [BEFORE_ALLOCATION, FROM_ALLOCATION].into_iter().zip(texts) {
             for stage in stages.iter().filter(|stage| !stage.optional || options.runs(stage.name)) {
                 observer(stage.name, name);
+                let counted = options.count_changes && stage.optional;
+                let before = counted.then(|| context.text(&function, &symbols));
                 (stage.run)(&mut function, &mut context);
+                output.changes.extend(before.map(|before| (stage.name, before != context.text(&function, &symbols))));
                 context.verify(&function);
             }
             if options.keep_mir {
@@ -108,6 +111,12 @@ pub(crate) fn compile_with(
 }
 
 impl Context<'_> {
+    fn text(&self, function: &Function, symbols: &Symbols) -> String {
+        let mut text = String::new();
+        mir::print(function, self.target, symbols, &mut text);
+        text
+    }
+
     fn verify(&self, function: &Function) {
         if self.options.verify {
             mir::verify(function, self.target).unwrap_or_else(|problem| panic!("invalid machine IR: {problem}"));

@@ -37,6 +37,7 @@ impl Compilation<'_> {
             sysyc_ir::activity::set_function(function);
         });
         self.ledger.leave();
+        output.changes.iter().for_each(|&(stage, changed)| self.ledger.count_change(stage, changed));
         if self.options.stats {
             say(allocation_table(&output));
         }
@@ -51,6 +52,7 @@ impl Compilation<'_> {
             regalloc: sysyc_regalloc::Options { strategy: flags.regalloc, ..Default::default() },
             max_registers: flags.max_registers,
             verify: self.verify,
+            count_changes: flags.pass_stats.is_some(),
             debug_info: flags.debug_lines,
             verbose_asm: flags.features.contains(&Feature::VerboseAsm),
             source: sysyc_codegen::Source {

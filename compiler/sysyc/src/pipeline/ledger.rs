@@ -10,7 +10,7 @@ const STATS_HEADER: &str = "# sysyc pass-stats 1\n";
 struct Account {
     name: String,
     runs: usize,
-    /// Only passes say whether they changed something.
+    /// Only the stages that improve code say whether they changed something.
     changes: Option<usize>,
     time: Duration,
 }
@@ -42,11 +42,10 @@ impl Ledger {
         }
     }
 
-    pub fn leave_pass(&mut self, changed: bool) {
-        if let Some((index, _)) = self.current {
-            *self.accounts[index].changes.get_or_insert(0) += usize::from(changed);
+    pub fn count_change(&mut self, name: &str, changed: bool) {
+        if let Some(account) = self.accounts.iter_mut().find(|account| account.name == name) {
+            *account.changes.get_or_insert(0) += usize::from(changed);
         }
-        self.leave();
     }
 
     /// A table for a person, costliest stage first.

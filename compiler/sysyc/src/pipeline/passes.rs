@@ -78,7 +78,8 @@ impl Compilation<'_> {
             }
             self.ledger.enter(pass.name);
             let changed = pass.run(module, &mut context);
-            self.ledger.leave_pass(changed);
+            self.ledger.leave();
+            self.ledger.count_change(pass.name, changed);
             if holds(&options.print_after, pass.name) || changed && holds(&options.print_after, EVERY_PASS) {
                 print("after", module);
             }

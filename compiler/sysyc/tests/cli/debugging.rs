@@ -46,6 +46,9 @@ fn passes_are_timed_and_counted() {
     assert_holds(&folder.stderr("sysyc -S -O2 --time-passes a.sy"), &["front-end", "inline", "select", "total"]);
     let stats = folder.stdout("sysyc --emit=ir -o /dev/null --passes=inline,inline --pass-stats=- a.sy");
     assert_eq!(stats, "# sysyc pass-stats 1\ninline\t2\t1\n");
+    let back_end = folder.stdout("sysyc -S -O2 --target riscv64 --passes=none --pass-stats=- dot.sy");
+    assert_holds(&back_end, &["\npair\t2\t0\n", "\nlayout\t2\t"]);
+    assert!(!back_end.contains("\nlayout\t2\t0"), "the loop's test moves to its end");
 }
 
 #[test]
