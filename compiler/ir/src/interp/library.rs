@@ -93,7 +93,7 @@ impl<'a> Library<'a> {
             let continues = |byte: u8| match byte {
                 b'+' | b'-' => takes_sign,
                 _ if ty == Type::I32 => byte.is_ascii_digit(),
-                _ => byte.is_ascii_hexdigit() || b".xXpPiInN".contains(&byte),
+                _ => continues_float(text.trim_start_matches(['+', '-']), char::from(byte.to_ascii_lowercase())),
             };
             let Some(byte) = self.next_if(continues) else { break };
             text.push(char::from(byte.to_ascii_lowercase()));
@@ -110,6 +110,21 @@ impl<'a> Library<'a> {
             memory.write(pointer, count as usize)?.fill_with(|| self.read_number(ty) as u32);
         }
         Ok(count)
+    }
+}
+
+/// Whether `next` belongs to the float that starts with `text`. What follows a number is left for `getch`.
+fn continues_float(text: &str, next: char) -> bool {
+    let (radix, exponent) = if text.starts_with("0x") { (16, 'p') } else { (10, 'e') };
+    if text.starts_with(['i', 'n']) {
+        ["inf", "nan"].iter().any(|word| word.strip_prefix(text).is_some_and(|rest| rest.starts_with(next)))
+    } else if text.contains(exponent) {
+        next.is_ascii_digit()
+    } else {
+        next.is_digit(radix)
+            || (next == '.' && !text.contains('.'))
+            || matches!((text, next), ("", 'i' | 'n') | ("0", 'x'))
+            || (next == exponent && !text.is_empty())
     }
 }
 
