@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 use std::{fs, thread};
 
 use crate::case::Case;
@@ -11,7 +12,7 @@ use crate::options::{Mode, Options};
 use crate::shrink::shrink;
 
 const BATCH_SIZE: usize = 100;
-const MAX_SHRINK_TESTS: usize = 600;
+const MAX_SHRINK_TESTS: usize = 1500;
 
 /// Says whether every program passed.
 pub fn run(options: &Options) -> io::Result<bool> {
@@ -151,8 +152,11 @@ impl Campaign<'_> {
         let wanted = self.options.mode == Mode::Interpret || failure.fault.stage == Stage::Run;
         let interpreted = if wanted { fault_of(&case, true) } else { None };
         let fault = interpreted.as_ref().unwrap_or(&failure.fault);
-        let mut still_fails =
-            |case: &Case| fault_of(case, interpreted.is_some()).is_some_and(|new| new.resembles(fault));
+        let started = Instant::now();
+        let mut still_fails = |case: &Case| {
+            started.elapsed().as_secs() < self.options.shrink_seconds
+                && fault_of(case, interpreted.is_some()).is_some_and(|new| new.resembles(fault))
+        };
         let small = shrink(case, MAX_SHRINK_TESTS, &mut still_fails);
         let (path, lines) = (self.save(&small, failure, "-small")?, small.program.to_string().lines().count());
         writeln!(

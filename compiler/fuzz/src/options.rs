@@ -9,8 +9,8 @@ use clap::{Parser, ValueEnum};
 use crate::generate::{Family, families};
 use crate::harness::Target;
 
-/// Every allocator with all registers and with few, forced thresholds, and no optimization.
-const ROTATION: [&str; 12] = [
+/// Every allocator with all registers and with few, forced thresholds, calls left in place, and no optimization.
+const ROTATION: [&str; 14] = [
     "",
     "--min-thresholds",
     "--max-registers=5",
@@ -23,6 +23,8 @@ const ROTATION: [&str; 12] = [
     "--regalloc=linear-scan --max-registers=5",
     "--regalloc=greedy --min-thresholds --max-registers=5",
     "--threads=1 --min-thresholds",
+    "--disable=inline",
+    "--disable=inline --min-thresholds",
 ];
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -63,7 +65,7 @@ pub struct Options {
     /// A set of sysyc flags. Give several, and programs take them in turn
     #[arg(long = "flags", value_name = "FLAGS", allow_hyphen_values = true)]
     flag_sets: Vec<String>,
-    /// Take turns through the allocators, few registers, forced thresholds and -O0
+    /// Take turns through the allocators, few registers, forced thresholds, no inlining and -O0
     #[arg(long, conflicts_with = "flag_sets")]
     rotate: bool,
     /// Where failing programs are saved
@@ -72,6 +74,9 @@ pub struct Options {
     /// Shrink this many of the failing programs
     #[arg(long, value_name = "COUNT", default_value_t = 3)]
     pub shrink: usize,
+    /// Stop shrinking a program after this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    pub shrink_seconds: u64,
     /// Start no more batches once this many programs have failed
     #[arg(long, value_name = "COUNT", default_value = "25")]
     pub max_failures: NonZero<usize>,
@@ -86,10 +91,14 @@ impl Options {
     }
 
     pub(crate) fn sysyc(&self) -> io::Result<PathBuf> {
-        match &self.sysyc {
-            Some(path) => std::path::absolute(path),
-            None => Ok(env::current_exe()?.with_file_name("sysyc")),
+        let path = match &self.sysyc {
+            Some(path) => std::path::absolute(path)?,
+            None => env::current_exe()?.with_file_name("sysyc"),
+        };
+        if path.is_file() || self.mode == Mode::Sanitize {
+            return Ok(path);
         }
+        Err(io::Error::other(format!("cannot run {}: build it, or name another with --sysyc", path.display())))
     }
 
     pub(crate) fn flag_sets(&self) -> Vec<Vec<String>> {

@@ -10,7 +10,6 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 pub use fault::{Fault, Stage};
 pub use platform::Target;
@@ -23,6 +22,9 @@ use crate::twin::{PRELUDE, to_c};
 
 const ORACLE_FLAGS: &[&str] = &["-O0", "-w", "-pipe", "-fwrapv", "-ffp-contract=off", "-fsingle-precision-constant"];
 const SANITIZER_FLAGS: &[&str] = &["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"];
+
+/// Processor time for one run of sysyc, which usually needs a few hundredths of this.
+const SYSYC_SECONDS: u32 = 10;
 
 pub type Verdict = Result<(), Fault>;
 
@@ -150,7 +152,7 @@ impl Batch<'_> {
 
     fn sysyc(&mut self, action: &[&str], index: usize, target: Target) -> io::Result<process::Finished> {
         let (stem, flags) = (self.stem(index), self.trials[index].flags);
-        let mut sysyc = Command::new(&self.harness.sysyc);
+        let mut sysyc = process::limited(&self.harness.sysyc, SYSYC_SECONDS);
         sysyc.current_dir(&self.folder).stdin(File::open(stem.with_extension("in"))?);
         sysyc.args(action).arg(format!("{}.sy", entry(index))).arg(format!("--target={target}"));
         sysyc.args(["-w", "--pass-stats=passes"]).args(flags);

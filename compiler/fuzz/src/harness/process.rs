@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -29,8 +30,15 @@ impl Finished {
     }
 
     pub fn complaint(&self) -> String {
-        self.error_line().or(self.stderr.lines().next()).unwrap_or("no message").to_owned()
+        self.error_line().or(self.stderr.lines().next()).unwrap_or("killed, or out of time").to_owned()
     }
+}
+
+/// A command that is killed after `seconds` of processor time, which a busy host does not use up.
+pub fn limited(program: &Path, seconds: u32) -> Command {
+    let mut shell = Command::new("sh");
+    shell.arg("-c").arg(format!(r#"ulimit -t {seconds}; exec "$0" "$@""#)).arg(program);
+    shell
 }
 
 /// Runs `command`, which is given `turns` times the usual time.
