@@ -41,7 +41,10 @@ impl Data {
         let paragraphs = text.split("\n\n").map(|paragraph| paragraph.trim_matches('\n'));
         let pieces =
             paragraphs.filter(|paragraph| !paragraph.is_empty()).map(|paragraph| self.piece(paragraph)).collect();
-        self.stages.push(Stage { name, title, compare, pieces });
+        // A pass may change nothing that the text shows.
+        if self.stages.last().is_none_or(|last| last.pieces != pieces) {
+            self.stages.push(Stage { name, title, compare, pieces });
+        }
     }
 
     fn piece(&mut self, paragraph: &str) -> usize {
