@@ -41,6 +41,7 @@ mod riscv64;
 mod schedule;
 mod select;
 mod symbols;
+mod threads;
 
 pub use pipeline::{compile, optional_stages};
 
@@ -61,6 +62,8 @@ struct Backend {
     expander: expand::Expander,
     /// Rewrites that no pattern can express, as they involve two results.
     peephole: Option<fn(&mut mir::Function)>,
+    /// See `threads`.
+    thread_runtime: Option<&'static str>,
 }
 
 impl Target {

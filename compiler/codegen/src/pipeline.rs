@@ -77,7 +77,7 @@ pub(crate) fn compile_with(
     let (module, initializer) = data::defer_sparse_initializers(module);
     let allocator = Allocator::new(&module, backend.description, options);
     let mut context = Context { target: backend.description, backend, options, allocator };
-    let mut symbols = Symbols::new(&module);
+    let mut symbols = Symbols::new(&module, backend.thread_runtime);
     let data = Data::lay_out(&module, context.target);
     let mut emitter = Emitter::new(context.target, options);
     let mut output = Output::default();

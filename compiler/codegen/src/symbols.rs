@@ -15,12 +15,14 @@ pub struct Symbols {
     by_label: FxHashMap<String, Symbol>,
     /// The vectors to put in read-only data.
     pub literals: Vec<(Symbol, [i32; LANES])>,
+    /// The text that defines the labels for forking and joining.
+    pub thread_runtime: Option<&'static str>,
 }
 
 impl Symbols {
     pub const SMALL_DATA: &str = ".Lsmall_data";
 
-    pub fn new(module: &Module) -> Symbols {
+    pub fn new(module: &Module, thread_runtime: Option<&'static str>) -> Symbols {
         let functions =
             module.functions.iter().map(|f| if f.is_main() { f.name.clone() } else { format!("sy.{}", f.name) });
         let globals = module.globals.iter().map(|global| format!("sy.{}", global.name));
@@ -31,6 +33,7 @@ impl Symbols {
             first_string: (module.functions.len() + module.globals.len()) as u32,
             by_label: FxHashMap::default(),
             literals: Vec::new(),
+            thread_runtime,
         }
     }
 

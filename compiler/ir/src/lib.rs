@@ -28,7 +28,7 @@ pub use function::{Args, BlockHints, Function, Use};
 pub use loops::Loops;
 pub use machine::Machine;
 pub use module::{Global, Module};
-pub use op::{Callee, Cond, FCond, LANES, Lib, Op, Reduction, Type};
+pub use op::{Callee, Cond, FCond, LANES, Lib, MAX_FORK_ARGS, Op, Reduction, Type};
 pub use provenance::Provenance;
 pub use text::{ParseError, parse};
 pub use verify::{VerifyError, verify};

@@ -5,6 +5,9 @@ use crate::{FuncId, GlobalId, SlotId, StringId, SwitchId};
 /// Elements in a vector.
 pub const LANES: usize = 4;
 
+/// What the two-core runtime hands over in registers.
+pub const MAX_FORK_ARGS: usize = 8;
+
 /// Declares an enum whose variants each have a name in the text form.
 macro_rules! named {
     ($(#[$doc:meta])* $enum:ident { $($(#[$variant_doc:meta])* $variant:ident = $name:literal,)* }) => {
@@ -179,7 +182,9 @@ named! {
         Memcpy = "memcpy",
         Malloc = "malloc",
         Free = "free",
-        /// Waits for the last `Callee::Fork`, and gives its `i32` result if it has one.
+        /// Starts the second core's thread, unless it is running. Until then, a fork runs its function at once.
+        StartWorker = "start_worker",
+        /// Waits for the last `Callee::Fork`.
         Join = "join",
         /// Marks the whole object as holding no value yet. Only the checking interpreter cares; it emits no code.
         Undefine = "undefine",
@@ -191,7 +196,8 @@ impl Lib {
     pub fn signature(self) -> (&'static [Type], Type) {
         use Type::*;
         match self {
-            Lib::GetInt | Lib::GetCh | Lib::Join => (&[], I32),
+            Lib::GetInt | Lib::GetCh => (&[], I32),
+            Lib::StartWorker | Lib::Join => (&[], Void),
             Lib::GetFloat => (&[], F32),
             Lib::GetArray | Lib::GetFArray => (&[Ptr], I32),
             Lib::PutInt | Lib::PutCh | Lib::StartTime | Lib::StopTime => (&[I32], Void),
@@ -209,6 +215,11 @@ impl Lib {
         self <= Lib::StopTime
     }
 
+    /// Part of the two-core runtime.
+    pub fn is_threading(self) -> bool {
+        matches!(self, Lib::StartWorker | Lib::Join)
+    }
+
     pub fn is_timer(self) -> bool {
         matches!(self, Lib::StartTime | Lib::StopTime)
     }
@@ -218,7 +229,8 @@ impl Lib {
 pub enum Callee {
     Func(FuncId),
     Lib(Lib),
-    /// Starts the function on the second core, or runs it at once; `Lib::Join` follows. The call has no result.
+    /// Starts the function on the second core, or runs it at once; `Lib::Join` follows before the next fork. The
+    /// function takes up to `MAX_FORK_ARGS` pointers, and has no result.
     Fork(FuncId),
 }
 

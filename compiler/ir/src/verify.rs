@@ -9,7 +9,7 @@
 
 use std::fmt;
 
-use crate::{Block, Callee, Function, LANES, Lib, Module, Op, Table, Type, Use, Value};
+use crate::{Block, Callee, Function, LANES, Lib, MAX_FORK_ARGS, Module, Op, Table, Type, Use, Value};
 
 #[derive(Debug)]
 pub struct VerifyError {
@@ -156,7 +156,10 @@ fn is_well_typed_call(module: &Module, callee: Callee, args: &[Type], ty: Type) 
     let takes_args = |f: &Function| f.params().iter().map(|&param| f.ty(param)).eq(args.iter().copied());
     match callee {
         Callee::Func(id) => takes_args(&module[id]) && ty == module[id].ret,
-        Callee::Fork(id) => takes_args(&module[id]) && ty == Type::Void,
+        Callee::Fork(id) => {
+            let fits = args.len() <= MAX_FORK_ARGS && args.iter().all(|&arg| arg == Type::Ptr);
+            fits && takes_args(&module[id]) && ty == Type::Void && module[id].ret == Type::Void
+        }
         Callee::Lib(Lib::PutF) => {
             let is_passable = |arg: &Type| matches!(arg, Type::I32 | Type::F32 | Type::Ptr);
             args.first() == Some(&Type::Ptr) && args.iter().all(is_passable) && ty == Type::Void

@@ -7,6 +7,7 @@ mod interproc;
 mod loops;
 mod lower;
 mod memory;
+mod nests;
 mod pass;
 mod pipeline;
 mod scalar;

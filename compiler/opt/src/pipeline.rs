@@ -56,6 +56,11 @@ const PASSES: &[Pass] = passes! {
     "strength" Local loops::strength::run, "turn subscripts into pointers that step";
     "exit-test" Local loops::exit_test::run, "end a loop by a pointer in the place of its counter";
 
+    "threads" Module nests::threads::run, "split independent loops between two cores";
+    "tile" Module nests::tile::run, "reorder nests into register-tiled kernels over packed panels";
+    "interchange" Module nests::interchange::run, "exchange loops that walk down columns";
+    "jam" Module nests::tile::run_jam, "run several iterations of an outer loop in step";
+
     "incumbent" WithMemory vector::incumbent::run, "keep the best element of a search in a register";
     "vectorize-outer" WithMemory vector::outer::run, "run several iterations of an outer loop in step, in vectors";
     "vectorize-straight" WithMemory vector::straight::run, "pack like operations of a block into vectors";
@@ -109,7 +114,9 @@ const OPTIMIZING: &[&str] = &[
     CLEAN_UP,
     // Loop nests and threads, on top-tested loops.
     "fuse collapse",
-    "split fill interleave",
+    "threads cfg simplify gvn dce tile interchange",
+    "split cfg simplify gvn dce hoist jam fill interleave",
+    CLEAN_UP,
     // Single loops, rotated.
     "inline-recursion rotate",
     CLEAN_UP,

@@ -12,4 +12,5 @@ pub static BACKEND: crate::Backend = crate::Backend {
     description: &generated::DESCRIPTION,
     expander: expand::expand,
     peephole: Some(flags::reuse_flags),
+    thread_runtime: Some(include_str!("../../../../runtime/threads-aarch64.s")),
 };

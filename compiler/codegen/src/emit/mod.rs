@@ -125,6 +125,7 @@ impl<'a> Emitter<'a> {
     /// `initializer` is a function to run before `main`.
     pub fn finish(mut self, module: &Module, data: &Data, symbols: &Symbols, initializer: Option<FuncId>) -> String {
         self.debug.finish(&mut self.out);
+        crate::threads::write(module, symbols, &mut self.out);
         globals::write(module, data, symbols, self.target, &mut self.out);
         if let Some(id) = initializer {
             let label = symbols.label(Symbols::function(id));

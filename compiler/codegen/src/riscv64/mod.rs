@@ -12,4 +12,5 @@ pub static BACKEND: crate::Backend = crate::Backend {
     description: &generated::DESCRIPTION,
     expander: expand::expand,
     peephole: None,
+    thread_runtime: None,
 };

@@ -14,12 +14,11 @@ pub struct Library<'a> {
     output: &'a mut dyn Write,
     started: (i32, Instant),
     pub timers: Vec<Timer>,
-    pub forked_result: i64,
 }
 
 impl<'a> Library<'a> {
     pub fn new(input: &'a mut dyn BufRead, output: &'a mut dyn Write) -> Self {
-        Library { input, output, started: (0, Instant::now()), timers: Vec::new(), forked_result: 0 }
+        Library { input, output, started: (0, Instant::now()), timers: Vec::new() }
     }
 
     /// Bulk operations use up fuel by their size.
@@ -35,7 +34,7 @@ impl<'a> Library<'a> {
             Lib::GetCh => return Ok(self.next_if(|_| true).map_or(-1, i64::from)),
             Lib::GetArray => return self.read_array(Type::I32, arg(0), memory),
             Lib::GetFArray => return self.read_array(Type::F32, arg(0), memory),
-            Lib::Join => return Ok(self.forked_result),
+            Lib::StartWorker | Lib::Join => {}
             Lib::Malloc => return Ok(memory.allocate(u64::from(arg(0) as u32).div_ceil(4))),
             Lib::PutInt => self.write(arg(0).to_string().as_bytes())?,
             Lib::PutCh => self.write(&[arg(0) as u8])?,

@@ -214,9 +214,6 @@ impl<'a> Interpreter<'a> {
                     *frame = caller;
                     let call = &frame.code.steps[frame.next - 1];
                     self.registers[frame.base + call.result] = result;
-                    if matches!(call.op, Op::Call(Callee::Fork(_))) {
-                        self.library.forked_result = result[0];
-                    }
                 }
             }
         }

@@ -87,7 +87,7 @@ impl Summary {
             Lib::Join => (everything.clone(), everything),
             _ => Default::default(),
         };
-        Summary { reads, writes, io: lib.is_io() || lib == Lib::Join, timer: lib.is_timer(), diverges: false }
+        Summary { reads, writes, io: lib.is_io() || lib.is_threading(), timer: lib.is_timer(), diverges: false }
     }
 }
 

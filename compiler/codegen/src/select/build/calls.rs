@@ -5,6 +5,7 @@ use crate::mir::{Memory, Operand, Slot, Symbol};
 use crate::select::convention::{Assigner, Location};
 use crate::select::graph::{Call, Kind, NodeId, Type};
 use crate::symbols::Symbols;
+use crate::threads;
 use sysyc_ir::{Callee, Lib, Value};
 
 impl Builder<'_> {
@@ -33,27 +34,21 @@ impl Builder<'_> {
     pub(super) fn call(&mut self, callee: Callee, ty: Type, args: &[Value]) -> Option<NodeId> {
         Some(match callee {
             Callee::Lib(Lib::Undefine) => return None,
-            Callee::Lib(Lib::Join) => {
-                let (address, memory) = self.fork_result();
-                self.access(Kind::Load, ty, &[address], memory)
+            Callee::Lib(lib) if lib.is_threading() && self.symbols.thread_runtime.is_none() => return None,
+            Callee::Lib(lib) if lib.is_threading() => {
+                let routine = self.symbols.named(&format!(".L{}", lib.name()));
+                self.plain_call(routine, ty, args, 0)
             }
-            Callee::Fork(id) => {
-                let result = self.plain_call(Symbols::function(id), Type::I32, args, args.len());
-                let (address, memory) = self.fork_result();
-                self.access(Kind::Store, Type::Void, &[result, address], memory)
+            Callee::Fork(id) if self.symbols.thread_runtime.is_some() => {
+                let entry = self.symbols.named(&threads::fork_label(id));
+                self.plain_call(entry, ty, args, args.len())
             }
-            Callee::Func(id) => self.plain_call(Symbols::function(id), ty, args, args.len()),
+            Callee::Func(id) | Callee::Fork(id) => self.plain_call(Symbols::function(id), ty, args, args.len()),
             Callee::Lib(lib) => {
                 let symbol = self.symbols.named(lib.name());
                 self.plain_call(symbol, ty, args, lib.signature().0.len())
             }
         })
-    }
-
-    fn fork_result(&mut self) -> (NodeId, Memory) {
-        let slot = self.fork_result.unwrap_or_else(|| Slot::Local(self.new_local(4)));
-        self.fork_result = Some(slot);
-        (self.slot(slot), Memory::in_slot(slot, 0))
     }
 
     /// Arguments after the first `fixed` are variadic.

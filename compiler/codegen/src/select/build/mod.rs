@@ -41,8 +41,6 @@ struct Builder<'a> {
     graph: Graph,
     nodes: Table<Value, Option<NodeId>>,
     locals: Table<SlotId, u32>,
-    /// Where a forked call, which runs at once, leaves its result for the join.
-    fork_result: Option<Slot>,
     /// The block being built, and its nodes so far.
     block: BlockId,
     placed: Vec<NodeId>,
@@ -71,7 +69,6 @@ pub fn build(
         graph: Graph::default(),
         nodes: Table::default(),
         locals: Table::default(),
-        fork_result: None,
         block: 0,
         placed: Vec::new(),
         line: 0,

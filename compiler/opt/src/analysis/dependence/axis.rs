@@ -24,9 +24,10 @@ impl Axis {
         self.levels.iter().find(|level| level.lp.contains(access.block))
     }
 
-    /// How many words the address moves from one iteration of the axis to the next.
-    pub fn stride(&self, access: &Access) -> Option<Polynomial> {
-        self.level_around(access).map_or(Some(Polynomial::default()), |level| access.stride(level))
+    /// Whether the address rises by one word when the counter rises by one step.
+    pub fn is_contiguous(&self, access: &Access) -> bool {
+        let stride = self.level_around(access).and_then(|level| access.stride(level)?.as_constant());
+        stride == Some(self.first().step.signum().into())
     }
 }
 

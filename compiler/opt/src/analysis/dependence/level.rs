@@ -1,6 +1,6 @@
 //! One counted loop of a nest, in the top-tested form that the front end writes.
 
-use sysyc_ir::{Block, Builder, Cond, Function, Op, Type, Value};
+use sysyc_ir::{Block, Builder, Cond, Function, Value};
 
 use crate::analysis::Counted;
 use crate::transform::Loop;
@@ -49,13 +49,5 @@ impl Level {
     /// Computes, ahead of the loop, how often the body runs, as an `i64`.
     pub fn emit_trips(&self, b: &mut Builder) -> Value {
         self.counted.emit_back_edges(b)
-    }
-
-    /// Computes what the counter holds after an `i64` number of iterations.
-    pub fn emit_counter_after(&self, b: &mut Builder, iterations: Value) -> Value {
-        debug_assert_eq!(b.f.ty(iterations), Type::I64);
-        let iterations = b.trunc(iterations);
-        let distance = b.mul_const(iterations, self.step.into());
-        b.binary(Op::Add, distance, self.counted.counter.start)
     }
 }

@@ -87,6 +87,31 @@ impl Nest {
         self.minimum(low.clone() - high, self.root()).map(|(least, _)| least.times(-1))
     }
 
+    /// That the level's body runs at least once, each time that the level is reached.
+    pub fn has_iterations(&self, level: &Level) -> Condition {
+        let (low, high) = self.counter_range(level);
+        let fits = |end: &Polynomial| self.is_smaller(end, &Polynomial::constant(i32::MAX), self.root());
+        self.if_hopeful(self.non_negative(high.clone() - low).and(fits(low)).and(fits(high)))
+    }
+
+    /// That no two iterations of a level meet at one word, if its counter moves an address by `stride`.
+    pub fn has_distinct_rows(&self, stride: &Polynomial, level: &Level) -> Condition {
+        let (low, high) = self.counter_range(level);
+        let (size, limit) = (stride.times(stride.leading_sign()), Polynomial::constant(1i64 << 32));
+        self.non_negative(size.clone().plus(-1))
+            .and(self.non_negative(limit.plus(-1) - &(&size * &(high.clone() - low))))
+    }
+
+    pub fn constant_trips(&self, level: &Level) -> Option<i128> {
+        let (low, high) = self.counter_range(level);
+        (high.clone() - low).as_constant().map(|span| span.max(-1).div_euclid(level.step.abs().into()) + 1)
+    }
+
+    /// The least and the greatest value of a polynomial in values from outside the nest.
+    pub fn bounds(&self, polynomial: &Polynomial) -> (i128, i128) {
+        polynomial.bounds(&|symbol| self.invariants[&symbol])
+    }
+
     /// Only what `scope` defines has a primed symbol.
     fn non_negative_in(&self, polynomial: Polynomial, scope: &Loop) -> Condition {
         let Some((least, holds)) = self.minimum(polynomial, scope) else { return Condition::NEVER };
@@ -119,9 +144,15 @@ impl Nest {
         if !self.may_be_same_object(a, b) {
             return Condition::ALWAYS;
         }
-        let address = |access: &Access| Polynomial::symbol(access.base) + &access.words;
-        let difference = address(a) - &address(b).primed(|value| self.is_defined_in(value, scope));
-        let non_zero = self.non_zero(&difference, scope, distinct, MAX_DIMENSIONS);
+        let difference = a.words.clone() - &b.words.primed(|value| self.is_defined_in(value, scope));
+        let mut non_zero = self.non_zero(&difference, scope, distinct, MAX_DIMENSIONS);
+        if a.base != b.base {
+            // Either they are one array after all, as in `add(x, x, y)`, or one access lies wholly below the other.
+            let gap = Polynomial::symbol(a.base) - &Polynomial::symbol(b.base);
+            let is_above = |sign| self.non_negative_in((gap.clone() + &difference).times(sign).plus(-1), scope);
+            let is_same = self.is_smaller(&gap, &Polynomial::constant(1), scope);
+            non_zero = is_above(1).or(is_above(-1)).or(is_same.and(non_zero));
+        }
         if non_zero.is_never() || a.is_exact && b.is_exact {
             return non_zero;
         }
@@ -146,9 +177,7 @@ impl Nest {
         let mut any = Condition::NEVER;
         for condition in by_axis.chain(by_sign).chain(by_row) {
             any = any.or(self.if_hopeful(condition));
-            // Which of two arrays lies first is anybody's guess.
-            let is_settled = difference.symbols().all(|symbol| !self.is_address(symbol)) || any.is_always();
-            if is_settled && self.outlook(&any) == Outlook::Likely {
+            if self.outlook(&any) == Outlook::Likely {
                 break;
             }
         }
@@ -182,10 +211,6 @@ impl Nest {
         Condition::all(
             [1, -1].into_iter().map(|sign| self.non_negative_in(polynomial.times(sign).plus(-1) + limit, scope)),
         )
-    }
-
-    fn is_address(&self, symbol: Symbol) -> bool {
-        self.invariants.get(&symbol.value).is_some_and(|&(_, high)| high > i32::MAX.into())
     }
 
     fn rank(&self, symbol: Symbol) -> Option<usize> {

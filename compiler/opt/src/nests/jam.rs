@@ -1,0 +1,273 @@
+//! Unroll-and-jam (Callahan, Cocke and Kennedy): several iterations of an independent loop run in step, as *lanes*,
+//! through one copy of its inner loops. What is the same in all lanes is computed once. Every other value is expanded
+//! into one register for each lane, or one vector for each four.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use sysyc_ir::{Args, Block, Builder, Function, LANES, Op, Type, Value};
+
+use super::reshape::{Span, add_counter};
+use crate::analysis::Address;
+use crate::analysis::dependence::Level;
+use crate::vector::widen;
+
+#[derive(Clone, Copy)]
+pub struct Lanes {
+    pub count: usize,
+    /// Then `count` is a multiple of `LANES`.
+    pub in_vectors: bool,
+    /// An array that belongs to one iteration. Each of its words is expanded into a row with one word for each lane.
+    pub private: Option<Value>,
+}
+
+/// The instructions of a loop that differ from lane to lane.
+pub struct Varying {
+    insts: FxHashSet<Value>,
+    private: Option<Value>,
+}
+
+/// The forms in which a varying value is needed.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Demand {
+    first_lane: bool,
+    all_lanes: bool,
+    vectors: bool,
+}
+
+const FIRST_LANE: Demand = Demand { first_lane: true, all_lanes: false, vectors: false };
+const ALL_LANES: Demand = Demand { first_lane: true, all_lanes: true, vectors: false };
+const VECTORS: Demand = Demand { first_lane: false, all_lanes: false, vectors: true };
+
+impl Varying {
+    pub fn new(f: &Function, level: &Level, private: Option<Value>) -> Varying {
+        Varying::spread(f, level, private, |_| true)
+    }
+
+    /// Only what follows from the counter without a look at memory.
+    pub fn by_position(f: &Function, level: &Level) -> Varying {
+        Varying::spread(f, level, None, |inst| f.op(inst) != Op::Load)
+    }
+
+    fn spread(f: &Function, level: &Level, private: Option<Value>, may_vary: impl Fn(Value) -> bool) -> Varying {
+        let mut insts = FxHashSet::from_iter([level.counter]);
+        let mut work: Vec<Value> = private.into_iter().chain([level.counter]).collect();
+        let own_test = f.terminator(level.lp.header);
+        while let Some(value) = work.pop() {
+            let inside = f.users(value).filter(|&user| user != own_test && !level.lp.is_invariant(f, user));
+            work.extend(inside.filter(|&user| may_vary(user) && insts.insert(user)));
+        }
+        Varying { insts, private }
+    }
+
+    pub fn contains(&self, value: Value) -> bool {
+        self.insts.contains(&value)
+    }
+
+    /// The first block whose branch may go different ways for different lanes.
+    pub fn first_branch(&self, f: &Function, level: &Level) -> Option<Block> {
+        level.lp.blocks().iter().copied().find(|&block| f.has_block(block) && self.contains(f.terminator(block)))
+    }
+
+    /// The words from one lane's address to the next one's, if that is a constant.
+    pub fn stride(&self, f: &Function, level: &Level, pointer: Value) -> Option<i32> {
+        let Address { base, words } = Address::of(f, pointer);
+        if Some(base) == self.private {
+            return Some(1);
+        }
+        let is_plain = words.values().chain([base]).all(|value| value == level.counter || !self.contains(value));
+        words.factor(level.counter).checked_mul(level.step.abs()).filter(|stride| is_plain && stride.abs() < 1 << 20)
+    }
+
+    /// Whether all that has to be computed in vectors can be.
+    pub fn fits_vectors(&self, f: &Function, level: &Level) -> bool {
+        self.demands(f, level, true).iter().filter(|(_, demand)| demand.vectors).all(|(&inst, _)| match f.op(inst) {
+            Op::Store => true,
+            Op::Load | Op::Phi => widen::vector_type(f.ty(inst)).is_some(),
+            _ => widen::can_widen(f, inst, |value| !self.contains(value)),
+        })
+    }
+
+    /// Works back from the stores.
+    fn demands(&self, f: &Function, level: &Level, in_vectors: bool) -> FxHashMap<Value, Demand> {
+        let stores = level.lp.insts(f).filter(|&inst| f.op(inst) == Op::Store);
+        let mut work: Vec<_> = stores.map(|store| (store, if in_vectors { VECTORS } else { ALL_LANES })).collect();
+        let mut demands = FxHashMap::<Value, Demand>::default();
+        while let Some((inst, more)) = work.pop() {
+            if !self.contains(inst) {
+                continue;
+            }
+            let demand = demands.entry(inst).or_default();
+            let old = *demand;
+            demand.first_lane |= more.first_lane;
+            demand.all_lanes |= more.all_lanes;
+            demand.vectors |= more.vectors;
+            if *demand == old || inst == level.counter {
+                continue;
+            }
+            let pointer = f.access(inst).map(|(pointer, _)| pointer);
+            work.extend(f.args(inst).iter().map(|&arg| match Some(arg) == pointer {
+                true => (arg, if self.stride(f, level, arg).is_some() { FIRST_LANE } else { ALL_LANES }),
+                false => (arg, more),
+            }));
+        }
+        demands
+    }
+}
+
+/// The level must run a multiple of `lanes.count` times, carry nothing but its counter, and have no varying branch.
+pub fn jam(f: &mut Function, level: &Level, lanes: Lanes) {
+    let (lp, varying) = (&level.lp, Varying::new(f, level, lanes.private));
+    let demands = varying.demands(f, level, lanes.in_vectors);
+    let old: Vec<Value> = lp.insts(f).filter(|&inst| varying.contains(inst)).collect();
+    let pointers = old.iter().filter_map(|&inst| f.access(inst));
+    let strides = pointers.filter_map(|(pointer, _)| Some((pointer, varying.stride(f, level, pointer)?))).collect();
+    let lists: Vec<Vec<Value>> = lp.blocks().iter().map(|&block| f.inst_list(block)).collect();
+
+    let preheader = lp.preheader(f);
+    let span =
+        Span { step: level.step * lanes.count as i32, ..Span::of_level(&mut Builder::at_end(f, preheader), level) };
+    let first = add_counter(f, [preheader, lp.header, lp.latch], level.body, span);
+    let mut expander = Expander { level, lanes, first, demands, strides, copies: FxHashMap::default() };
+    for list in lists {
+        expander.expand_block(f, &list);
+    }
+    for &phi in old.iter().filter(|&&inst| inst != level.counter) {
+        expander.fill_phis(f, phi);
+    }
+    old.into_iter().for_each(|inst| f.remove(inst));
+    f.hints_mut(lp.header).unrolled = true;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Part {
+    Lane(usize),
+    /// The vector that starts at this lane.
+    Vector(usize),
+}
+
+struct Expander<'a> {
+    level: &'a Level,
+    lanes: Lanes,
+    /// The counter of the new loop.
+    first: Value,
+    demands: FxHashMap<Value, Demand>,
+    strides: FxHashMap<Value, i32>,
+    copies: FxHashMap<(Value, Part), Value>,
+}
+
+impl Expander<'_> {
+    /// The parts of an instruction that belong to one group of lanes.
+    fn parts(&self, inst: Value, group: usize) -> Vec<Part> {
+        let demand = self.demands.get(&inst).copied().unwrap_or_default();
+        let lanes =
+            (group..group + self.group_size()).filter(|&lane| demand.all_lanes || lane == 0 && demand.first_lane);
+        lanes.map(Part::Lane).chain(demand.vectors.then_some(Part::Vector(group))).collect()
+    }
+
+    fn group_size(&self) -> usize {
+        if self.lanes.in_vectors { LANES } else { 1 }
+    }
+
+    fn groups(&self) -> impl Iterator<Item = usize> + use<> {
+        (0..self.lanes.count).step_by(self.group_size())
+    }
+
+    /// Between stores, each group of lanes is finished before the next starts, which keeps few values alive.
+    fn expand_block(&mut self, f: &mut Function, insts: &[Value]) {
+        let is_end = |inst: Value| f.op(inst) == Op::Store || f.op(inst).is_terminator();
+        let runs: Vec<&[Value]> = insts.split_inclusive(|&inst| is_end(inst)).collect();
+        for (&end, run) in runs.into_iter().filter_map(<[Value]>::split_last) {
+            let computing = self.groups().flat_map(|group| run.iter().map(move |&inst| (inst, group)));
+            for (inst, group) in computing.chain(self.groups().map(|group| (end, group))) {
+                for part in self.parts(inst, group) {
+                    let copy = self.expand(&mut Builder::before(f, end), inst, part);
+                    self.copies.insert((inst, part), copy);
+                }
+            }
+        }
+    }
+
+    fn expand(&self, b: &mut Builder, inst: Value, part: Part) -> Value {
+        let (op, ty) = (b.f.op(inst), b.f.ty(inst));
+        let ty = if let Part::Vector(_) = part { widen::vector_type(ty).unwrap_or(ty) } else { ty };
+        let args: Args = b.f.args(inst).into();
+        match (op, part) {
+            _ if inst == self.level.counter => self.counter(b, part),
+            (Op::Phi, _) => b.f.add_phi(b.f.home(inst), ty),
+            (Op::Load, _) => self.load(b, ty, args[0], part),
+            (Op::Store, _) => {
+                let value = self.operand(b, args[0], part);
+                self.store(b, value, args[1], part)
+            }
+            (Op::Index(stride), _) if Some(args[0]) == self.lanes.private => {
+                b.index(args[0], args[1], stride * self.lanes.count as u32)
+            }
+            _ => {
+                let args: Args = args.iter().map(|&arg| self.operand(b, arg, part)).collect();
+                if let Part::Vector(_) = part { widen::widen(b, inst, &args) } else { b.emit(op, ty, &args) }
+            }
+        }
+    }
+
+    /// Lanes rise whichever way the loop counts, so that their addresses do.
+    fn counter(&self, b: &mut Builder, part: Part) -> Value {
+        let (Part::Lane(lane) | Part::Vector(lane), step) = (part, i64::from(self.level.step));
+        let lowest = step.min(0) * (self.lanes.count as i64 - 1);
+        let scalar = b.add_const(self.first, lowest + step.abs() * lane as i64);
+        if let Part::Lane(_) = part {
+            return scalar;
+        }
+        let (all, iota) = (widen::splat(b, scalar), b.emit(Op::Iota, Type::V4I32, &[]));
+        let offsets = b.mul_const(iota, step.abs());
+        b.add(all, offsets)
+    }
+
+    fn operand(&self, b: &mut Builder, value: Value, part: Part) -> Value {
+        match (self.copies.get(&(value, part)), part) {
+            (Some(&copy), _) => copy,
+            (None, Part::Lane(_)) => value,
+            (None, Part::Vector(_)) => widen::splat(b, value),
+        }
+    }
+
+    fn address(&self, b: &mut Builder, pointer: Value, lane: usize) -> Value {
+        let Some(&stride) = self.strides.get(&pointer) else { return self.operand(b, pointer, Part::Lane(lane)) };
+        let (first, words) = (self.operand(b, pointer, Part::Lane(0)), b.f.int(stride * lane as i32));
+        if lane == 0 { first } else { b.index(first, words, 4) }
+    }
+
+    fn load(&self, b: &mut Builder, ty: Type, pointer: Value, part: Part) -> Value {
+        let (Part::Lane(lane) | Part::Vector(lane)) = part;
+        if part == Part::Lane(lane) || self.strides.get(&pointer) == Some(&1) {
+            let address = self.address(b, pointer, lane);
+            return b.load(ty, address);
+        }
+        let elements = std::array::from_fn(|at| self.load(b, ty.element(), pointer, Part::Lane(lane + at)));
+        widen::pack(b, elements)
+    }
+
+    fn store(&self, b: &mut Builder, value: Value, pointer: Value, part: Part) -> Value {
+        let (Part::Lane(lane) | Part::Vector(lane)) = part;
+        if part == Part::Lane(lane) || self.strides.get(&pointer) == Some(&1) {
+            let address = self.address(b, pointer, lane);
+            return b.store(value, address);
+        }
+        for at in 0..LANES {
+            let element = widen::unpack(b, value, at, b.f.ty(value).element());
+            self.store(b, element, pointer, Part::Lane(lane + at));
+        }
+        value
+    }
+
+    fn fill_phis(&self, f: &mut Function, phi: Value) {
+        if f.op(phi) != Op::Phi {
+            return;
+        }
+        for part in self.groups().flat_map(|group| self.parts(phi, group)) {
+            for (index, pred) in f.preds(f.home(phi)).to_vec().into_iter().enumerate() {
+                let incoming = f.arg(phi, index);
+                let value = self.operand(&mut Builder::at_end(f, pred), incoming, part);
+                f.set_arg(self.copies[&(phi, part)], index, value);
+            }
+        }
+    }
+}
