@@ -50,4 +50,11 @@ impl Level {
     pub fn emit_trips(&self, b: &mut Builder) -> Value {
         self.counted.emit_back_edges(b)
     }
+
+    /// Computes what the counter holds after an `i64` number of iterations.
+    pub fn emit_counter_after(&self, b: &mut Builder, iterations: Value) -> Value {
+        let iterations = b.trunc(iterations);
+        let distance = b.mul_const(iterations, self.step.into());
+        b.add(distance, self.counted.counter.start)
+    }
 }
