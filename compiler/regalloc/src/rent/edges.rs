@@ -5,7 +5,7 @@
 
 use super::{Holders, Moment, Spiller};
 use crate::homes::Homes;
-use crate::live::{Var, Variables};
+use crate::live::{Segment, Var, Variables};
 use crate::program::{Cost, Program};
 use crate::{Clobbers, Reg, RegSet};
 
@@ -53,7 +53,7 @@ impl Spiller<'_> {
         // Storing on a way that is much colder than the others leaves the value clean.
         let is_dirty = |arrival: &Arrival| 4 * arrival.dirty_weight > total;
         let mut holders = Holders::default();
-        for arrival in arrivals.iter().filter(|arrival| 3 * arrival.weight >= total) {
+        for arrival in arrivals.iter().filter(|arrival| self.is_worth_keeping(arrival, total, block)) {
             if let Some(home) = self.home(arrival.var, start) {
                 holders.put(home, arrival.var, is_dirty(arrival));
             }
@@ -64,6 +64,21 @@ impl Spiller<'_> {
             }
         }
         holders
+    }
+
+    /// Whether the other ways into `block` should load a value that some bring in a register. The
+    /// surer it is to be loaded soon anyway, the fewer need to bring it.
+    fn is_worth_keeping(&self, arrival: &Arrival, total: Cost, block: usize) -> bool {
+        let (program, span) = (self.program, self.program.blocks[block].span());
+        let is_used_at_once = || {
+            let first = self.variables.all[arrival.var].occurrences_in(span).first();
+            first.is_some_and(|first| program.calls_across(Segment { end: first.pos(), ..span }).is_empty())
+        };
+        let is_due_at_header = || {
+            let header = program.blocks[block].innermost.map(|index| program.loops[index].blocks.start);
+            header.is_some_and(|header| self.entries[header].find(arrival.var).is_some())
+        };
+        3 * arrival.weight >= total || is_used_at_once() || 8 * arrival.weight >= total && is_due_at_header()
     }
 
     /// What the predecessors walked so far bring, and the weight of them all.

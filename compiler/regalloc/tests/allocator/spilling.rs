@@ -97,3 +97,20 @@ fn the_graph_shows_homes_and_interferences() {
         assert!(dot.contains(line), "{dot}");
     }
 }
+
+#[test]
+fn a_path_that_keeps_its_register_does_not_pay_for_one_that_loses_it() {
+    let mut code = Builder::default();
+    code.block(1.0, &[1, 2]);
+    let kept = code.int(&[]);
+    code.consume(&[kept]);
+    code.block(0.8, &[3]);
+    code.call(standard_clobbers(), Class::Int, &[]);
+    code.consume(&[]);
+    code.block(0.2, &[3]);
+    code.consume(&[]);
+    code.block(1.0, &[]);
+    code.consume(&[kept]);
+    let allocation = code.allocate(&without_preserved(), &Options::default());
+    assert_eq!([0, 2, 3].map(|block| code.edits_in(&allocation, block)).concat(), []);
+}
