@@ -3,8 +3,8 @@
 //!
 //! - A variable that is live where registers are short gets a range of its own in each loop that
 //!   is short of them too, and in each other loop nest that uses it.
-//! - A variable that lives across a call gets a range of its own on the paths that make no call, so
-//!   that those paths touch no preserved register and need no frame.
+//! - A parameter, or a variable that lives across a call, gets a range of its own on the paths that
+//!   make no call, so that those paths move nothing, touch no preserved register and need no frame.
 
 use super::{Pos, Ranges, Segment, Variable, Variables};
 use crate::flow::paths_avoiding;
@@ -60,7 +60,9 @@ pub fn split_ranges(
         let shortage = &shortages[variable.class.bank()];
         let segments = variable.interval.segments();
         let at_loops = segments.iter().any(|&segment| shortage.occurs_in(segment));
-        let at_frame = frameless.blocks[0] && segments.iter().any(|&it| !program.calls_across(it).is_empty());
+        let is_parameter = variable.interval.start().inst() == 0;
+        let crosses_call = || segments.iter().any(|&segment| !program.calls_across(segment).is_empty());
+        let at_frame = frameless.blocks[0] && (is_parameter || crosses_call());
         let is_local = matches!(segments, &[only] if program.blocks_in(only).len() == 1);
         if (at_loops || at_frame) && !is_local {
             ranges.split(program, variables, var, |block| {

@@ -85,7 +85,7 @@ impl Variables {
             intervals: intervals.into_iter().map(Option::unwrap_or_default).collect(),
             joined: FxHashMap::default(),
         };
-        for (_, def, source) in joinable_pairs(program, &backings) {
+        for (_, def, source) in joinable_pairs(program, &backings, &webs.intervals) {
             webs.try_join(def.index(), source.index());
         }
 
@@ -137,7 +137,7 @@ fn backing(program: &Program, occurrences: &[Occurrence], interval: &Option<Inte
     }
 }
 
-fn joinable_pairs(program: &Program, backings: &[Backing]) -> Vec<(Reverse<Cost>, VReg, VReg)> {
+fn joinable_pairs(program: &Program, backings: &[Backing], intervals: &[Interval]) -> Vec<(Cost, VReg, VReg)> {
     let mut pairs = Vec::new();
     for inst in 0..program.inst_count() {
         let operands = program.operands(inst);
@@ -145,11 +145,12 @@ fn joinable_pairs(program: &Program, backings: &[Backing]) -> Vec<(Reverse<Cost>
             let (def, source) = (operands[def].vreg, operands[source].vreg);
             let are_plain = [def, source].iter().all(|vreg| backings[vreg.index()] == Backing::Slot);
             if are_plain && program.code.class(def) == program.code.class(source) {
-                pairs.push((Reverse(program.weight(inst)), def, source));
+                pairs.push((program.weight(inst), def, source));
             }
         }
     }
-    pairs.sort_by_key(|&(weight, ..)| weight);
+    // At even odds, a phi more often keeps the older of its values, as a running maximum does.
+    pairs.sort_by_key(|&(weight, _, source)| (Reverse(weight), intervals[source.index()].start()));
     pairs
 }
 
