@@ -51,7 +51,7 @@ impl Spiller<'_> {
             return self.enter_loop(index, &arrivals);
         }
         // Storing on a way that is much colder than the others leaves the value clean.
-        let is_dirty = |arrival: &Arrival| 4 * arrival.dirty_weight > total;
+        let is_dirty = |arrival: &Arrival| 16 * arrival.dirty_weight > total;
         let mut holders = Holders::default();
         for arrival in arrivals.iter().filter(|arrival| self.is_worth_keeping(arrival, total, block)) {
             if let Some(home) = self.home(arrival.var, start) {
