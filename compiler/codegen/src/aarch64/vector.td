@@ -126,7 +126,7 @@ def SSHR  : VectorImmediate<"sshr", shift64>;
 def USHR  : VectorImmediate<"ushr", right_shift>;
 def SSHL  : Vector2<"sshl", VectorAlu>;
 def USHL  : Vector2<"ushl", VectorAlu>;
-def SSRA  : Accumulating<(ins VEC:$n, right_shift:$by), "ssra $d.4s, $n.4s, #$by", VectorAlu>;
+def SSRA  : Accumulating<(ins VEC:$n, shift64:$by), "ssra $d.4s, $n.4s, #$by", VectorAlu>;
 def USRA  : Accumulating<(ins VEC:$n, right_shift:$by), "usra $d.4s, $n.4s, #$by", VectorAlu>;
 
 def : Pat<(shl VEC:$a, VEC:$by), (SSHL $a, $by)>;
@@ -143,6 +143,8 @@ def unsaturating : Immediate<-0x7fffffff, 0x7fffffff>;
 defvar high_product = (mulhs VEC:$a, (splat unsaturating:$k));
 def : Pat<high_product, (SSHR (SQDMULH $a, (CONSTANTV $k)), 1)>;
 def : Pat<(sra high_product, (splat right_shift:$by)), (SSHR (SQDMULH $a, (CONSTANTV $k)), (Plus1 $by))>;
+def : Pat<(add VEC:$sum, high_product), (SSRA $sum, (SQDMULH $a, (CONSTANTV $k)), 1)>;
+def : Pat<(add VEC:$sum, (sra high_product, (splat right_shift:$by))), (SSRA $sum, (SQDMULH $a, (CONSTANTV $k)), (Plus1 $by))>;
 
 // ---- Comparisons and selects ----
 

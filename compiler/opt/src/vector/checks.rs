@@ -51,7 +51,7 @@ pub enum Check {
 }
 
 impl Check {
-    /// `last`, an `i64` below 2^29, numbers the last iteration that matters, from zero.
+    /// `last`, an `i64` below 2^31, numbers the last iteration that matters, from zero.
     pub fn emit(&self, b: &mut Builder, lp: &Loop, last: Value) -> Value {
         let evolution = &Evolution::new(b.f, lp);
         match self {

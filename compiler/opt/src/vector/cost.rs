@@ -10,6 +10,7 @@ use super::operands::Setup;
 use super::plan::Plan;
 use super::skeleton::{Progress, Request};
 use crate::analysis::Counted;
+use crate::transform::Loop;
 
 const SLOTS_PER_CYCLE: u32 = 2;
 /// The count, the guards and the branches around a vector loop, and one run-time check.
@@ -46,8 +47,8 @@ impl Estimate {
             blocks.iter().flat_map(|&block| f.insts(block)).filter(|&inst| touches_vectors(f, inst)).map(cost_of).sum()
         };
         let cycles = plan.components.iter().filter(|component| component.is_cycle);
-        let serial = cycles.map(|cycle| longest_path(f, plan, &cycle.insts, None, machine)).max().unwrap_or(0);
-        let scalar = scalar_cost(f, plan, machine).max(LANES as u32 * serial.max(scalar_recurrence(f, plan, machine)));
+        let serial = cycles.map(|cycle| longest_path(f, plan.body.lp, &cycle.insts, None, machine)).max().unwrap_or(0);
+        let scalar = scalar_cost(f, plan, machine).max(LANES as u32 * serial.max(recurrence(f, plan.body.lp, machine)));
         let work = insts.iter().copied().map(cost_of).sum::<u32>().saturating_sub(LOOP_COST);
         let vector = work.max(LANES as u32 * serial + wide_cost(&blocks) / 4);
         let checks = (plan.checks().count() + plan.dependences.crossings.len()) as u32;
@@ -106,10 +107,12 @@ pub fn cost_as(
 }
 
 /// How many slots pass until a scalar result can be used.
-fn latency(f: &Function, plan: &Plan, inst: Value, machine: Machine) -> u32 {
+fn latency(f: &Function, lp: &Loop, inst: Value, machine: Machine) -> u32 {
     let cycles = match f.op(inst) {
         Op::Phi => 0,
-        Op::Div | Op::Rem if plan.is_uniform(f, f.arg(inst, 1)) => 2 * machine.multiply_cost + 2,
+        Op::Div | Op::Rem if f.block_of(f.arg(inst, 1)) != f.block_of(inst) && lp.is_invariant(f, f.arg(inst, 1)) => {
+            2 * machine.multiply_cost + 2
+        }
         Op::Div | Op::Rem | Op::FDiv => machine.divide_cost + 3,
         Op::Mul | Op::Load => machine.multiply_cost,
         Op::FAdd | Op::FSub | Op::FMul => 4,
@@ -119,21 +122,19 @@ fn latency(f: &Function, plan: &Plan, inst: Value, machine: Machine) -> u32 {
 }
 
 /// The longest chain through the instructions; with `ends`, from the first of those to the second.
-fn longest_path(f: &Function, plan: &Plan, insts: &[Value], ends: Option<[Value; 2]>, machine: Machine) -> u32 {
+fn longest_path(f: &Function, lp: &Loop, insts: &[Value], ends: Option<[Value; 2]>, machine: Machine) -> u32 {
     let mut ready = FxHashMap::from_iter(ends.map(|[from, _]| (from, 0)));
     for &inst in insts {
         let start = f.args(inst).iter().filter_map(|arg| ready.get(arg).copied()).max();
-        ready
-            .extend(start.or(ends.is_none().then_some(0)).map(|start| (inst, start + latency(f, plan, inst, machine))));
+        ready.extend(start.or(ends.is_none().then_some(0)).map(|start| (inst, start + latency(f, lp, inst, machine))));
     }
     ready.into_iter().filter(|&(inst, _)| ends.is_none_or(|[_, to]| inst == to)).map(|(_, at)| at).max().unwrap_or(0)
 }
 
 /// The longest wait of one scalar iteration for a value of the last.
-fn scalar_recurrence(f: &Function, plan: &Plan, machine: Machine) -> u32 {
-    let lp = plan.body.lp;
+pub fn recurrence(f: &Function, lp: &Loop, machine: Machine) -> u32 {
     let insts: Vec<Value> = lp.insts(f).skip(f.phis(lp.header).count()).collect();
-    f.phis(lp.header).map(|phi| longest_path(f, plan, &insts, Some([phi, lp.next(f, phi)]), machine)).max().unwrap_or(0)
+    f.phis(lp.header).map(|phi| longest_path(f, lp, &insts, Some([phi, lp.next(f, phi)]), machine)).max().unwrap_or(0)
 }
 
 /// Addresses are left out, as they become pointers that step, and a conditional block counts half.

@@ -4,13 +4,13 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use sysyc_ir::{Args, Block, Builder, Cond, Function, LANES, Op, Reduction, Type, Value};
+use sysyc_ir::{Args, Block, Builder, Cond, Function, LANES, Op, Type, Value};
 
 use super::extremum::Extremum;
 use super::operands::{Operands, Progression, Setup};
 use super::plan::{Form, Plan, Step};
 use super::skeleton::{Progress, Request, VectorLoop};
-use super::widen::{shuffle, splat, unpack, widen};
+use super::widen::{any_lane, shuffle, splat, unpack, widen};
 use crate::analysis::Linear;
 
 struct Group<'a, 's> {
@@ -140,10 +140,7 @@ impl Group<'_, '_> {
     fn test_exit(&mut self) {
         let exit = self.plan.body.exit.expect("an exit to test");
         let masks: Vec<Value> = (0..self.code.parts).map(|part| self.code.vector(exit, part)).collect();
-        let b = &mut self.code.builder();
-        let any = masks[1..].iter().fold(masks[0], |any, &mask| b.or(any, mask));
-        let least = b.emit(Op::Reduce(Reduction::Min), Type::I32, &[any]);
-        let leaves = b.cmp_const(Cond::Ne, least, 0);
+        let leaves = any_lane(&mut self.code.builder(), &masks);
         self.exit_test = Some((self.code.current, leaves));
         self.code.current = self.code.f.add_block();
     }

@@ -20,6 +20,7 @@ mod extremum;
 mod flatten;
 mod group;
 pub(crate) mod incumbent;
+mod masks;
 mod modular;
 mod operands;
 mod order;
@@ -41,7 +42,7 @@ use crate::transform::Loop;
 use cost::Estimate;
 use operands::Setup;
 use plan::Plan;
-use skeleton::{Skeleton, emit_iterations};
+use skeleton::{Count, Skeleton};
 
 /// Larger loops are left alone, since some steps are quadratic.
 const MAX_INSTRUCTIONS: usize = 400;
@@ -50,7 +51,7 @@ const MAX_BLOCKS: usize = 32;
 const MAX_PARTS: usize = 4;
 
 /// A loop with an early exit runs this many iterations as it is, since a short search does not repay a vector loop.
-const SHORT_SEARCH: i64 = 24;
+const SHORT_SEARCH: i32 = 24;
 
 /// Whether the vector loop may stop long before the scalar loop would.
 enum Coverage {
@@ -114,14 +115,15 @@ fn build(f: &mut Function, plan: &Plan, estimate: &Estimate) {
     let lp = plan.body.lp;
     let counted = &Counted::at(f, lp, lp.latch).expect("a counted loop");
     let (total, exit) = match plan.dependences.crossings.as_slice() {
-        [] => (emit_iterations(f, lp, counted), counted.exit),
+        [] => (Count::emit(f, lp, counted), counted.exit),
         crossings => segments::cut(f, lp, crossings),
     };
-    let may_finish = counted.is_exact && !plan.reads_ahead(f);
+    let may_finish = (counted.is_exact || exit != counted.exit) && !plan.reads_ahead(f);
     let mut skeleton = Skeleton::open(f, lp, total, may_finish.then_some(exit), estimate.min_iterations);
     let mut setup = Setup::new(f, plan, skeleton.ready);
     let b = &mut Builder::at_end(f, skeleton.checking);
-    let last = b.sub_const(total, 1);
+    let last = b.sub_const(total.iterations, 1);
+    let last = b.sext(last);
     let verdicts: Vec<Value> = plan.checks().map(|check| check.emit(b, lp, last)).collect();
     skeleton.add_loops(f, estimate.parts, |f, request| group::emit(f, &mut setup, request));
     skeleton.close(f, &verdicts);

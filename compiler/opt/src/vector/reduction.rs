@@ -1,8 +1,7 @@
 //! Int sums, products, minima, maxima and bitwise folds, also conditional ones. Their operations wrap and are
 //! associative, so each lane can fold its own share. Float sums are not among them: those keep their order.
 
-use rustc_hash::FxHashSet;
-use sysyc_ir::{Block, Builder, Function, LANES, Op, Reduction, Type, Value};
+use sysyc_ir::{Builder, Function, LANES, Op, Reduction, Type, Value};
 
 use super::body::{Body, dependents};
 use super::modular;
@@ -19,18 +18,15 @@ impl Fold {
     /// Recognizes a phi that only goes, through one kind of operation and through selects, into its next value.
     pub fn of(f: &Function, body: &Body, phi: Value) -> Option<Fold> {
         let chain = dependents(f, phi);
-        Fold::along(f, phi, f.arg(phi, 0), &chain, body.block)
-            .filter(|_| body.exit.is_none_or(|exit| !chain.contains(&exit)))
-    }
-
-    /// `chain` holds the phi, which is one of `header`'s, and all in the loop that depends on it.
-    pub fn along(f: &Function, phi: Value, next: Value, chain: &FxHashSet<Value>, header: Block) -> Option<Fold> {
+        if !chain.contains(&f.arg(phi, 0)) || body.exit.is_some_and(|exit| chain.contains(&exit)) {
+            return None;
+        }
         let mut kind = None;
         for &link in chain.iter().filter(|&&link| link != phi) {
             let linked: Vec<bool> = f.args(link).iter().map(|arg| chain.contains(arg)).collect();
             let op = match (f.op(link), linked.as_slice()) {
                 (Op::Select, [false, true, true]) => continue,
-                (Op::Phi, _) if f.home(link) != header && !linked.contains(&false) => continue,
+
                 (Op::Sub, [true, false]) => Op::Add,
                 (op, [true, false] | [false, true]) if op.is_associative() => op,
                 _ => return None,
@@ -39,8 +35,7 @@ impl Fold {
                 return None;
             }
         }
-        kind.filter(|_| chain.contains(&next) && matches!(f.ty(phi), Type::I1 | Type::I32))
-            .map(|op| Fold { op, modulus: None })
+        kind.filter(|_| matches!(f.ty(phi), Type::I1 | Type::I32)).map(|op| Fold { op, modulus: None })
     }
 
     pub fn modulo(modulus: Value) -> Fold {

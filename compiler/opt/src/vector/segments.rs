@@ -3,18 +3,18 @@
 use sysyc_ir::{Block, Builder, Cond, Function, Op, Value};
 
 use super::checks::Gap;
-use super::skeleton::emit_iterations;
+use super::skeleton::Count;
 use crate::analysis::{Counted, Evolution};
 use crate::transform::{Loop, Mapping, Region};
 
 pub fn can_cut(counted: &Counted) -> bool {
-    counted.is_exact && counted.step().is_some_and(|step| step.abs() == 1)
+    matches!(counted.step(), Some(1 | -1))
 }
 
 /// Runs a loop once for each of its segments. One ends with the iteration that stores to a word that all iterations
 /// load, as `d[i][j]` passes over `d[i][k]` in Floyd's algorithm; within a segment, that load is invariant.
-/// Returns the length of a segment, as an `i64`, and the block that the loop now leaves to.
-pub fn cut(f: &mut Function, lp: &Loop, crossings: &[(Gap, i32)]) -> (Value, Block) {
+/// Returns the length of a segment, and the block that the loop now leaves to.
+pub fn cut(f: &mut Function, lp: &Loop, crossings: &[(Gap, i32)]) -> (Count, Block) {
     let outer = f.split_edge(lp.preheader(f), lp.header);
     let mut resumed = Vec::new();
     for phi in f.phi_list(lp.header) {
@@ -23,29 +23,26 @@ pub fn cut(f: &mut Function, lp: &Loop, crossings: &[(Gap, i32)]) -> (Value, Blo
         resumed.push((start, lp.next(f, phi)));
     }
     let (counted, evolution) = (Counted::at(f, lp, lp.latch).expect("a counted loop"), Evolution::new(f, lp));
-    let left = emit_iterations(f, lp, &counted);
-    let b = &mut Builder::at_end(f, outer);
-    let length = crossings.iter().fold(left, |length, (gap, stride)| {
+    let (length, b) = (length_at_least(f, lp, &counted), &mut Builder::at_end(f, outer));
+    let length = crossings.iter().fold(length, |length, (gap, stride)| {
         let gap = gap.emit(b, &evolution);
         let before = b.mul_const(gap, (*stride).into());
-        let before = b.zext(before);
-        let through = b.add_const(before, 1);
-        b.binary(Op::Min, length, through)
+        at_most_through(b, length, before)
     });
-    let between = stop_after(f, lp, &counted, &Mapping::default(), [length, left], outer);
+    let between = stop_after(f, lp, &counted, &Mapping::default(), length, outer);
     for (start, next) in resumed {
         let closed = f.add_phi_with(between, f.ty(start), &[next]);
         f.set_incoming(start, between, closed);
     }
-    (length, between)
+    (Count { iterations: length, is_valid: f.bool(true) }, between)
 }
 
 /// Lets a copy of the loop run its first iterations.
-pub fn add_prelude(f: &mut Function, lp: &Loop, counted: &Counted, iterations: i64) {
-    let (preheader, left) = (lp.preheader(f), emit_iterations(f, lp, counted));
-    let length = Builder::at_end(f, preheader).binary_const(Op::Min, left, iterations);
+pub fn add_prelude(f: &mut Function, lp: &Loop, counted: &Counted, iterations: i32) {
+    let (preheader, length, last) = (lp.preheader(f), length_at_least(f, lp, counted), f.int(iterations - 1));
+    let length = at_most_through(&mut Builder::at_end(f, preheader), length, last);
     let (copy, rest) = (Region::capture(f, lp.blocks()).paste(f, Default::default()), f.add_block());
-    stop_after(f, lp, counted, &copy, [length, left], rest);
+    stop_after(f, lp, counted, &copy, length, rest);
     f.set_jump(rest, lp.header);
     let starts: Vec<(Value, Value)> = f.phis(lp.header).map(|phi| (phi, f.incoming(phi, preheader))).collect();
     f.set_jump(preheader, copy.block(lp.header));
@@ -56,19 +53,22 @@ pub fn add_prelude(f: &mut Function, lp: &Loop, counted: &Counted, iterations: i
     f.hints_mut(copy.block(lp.header)).unrolled = true;
 }
 
-/// Ends a copy of the loop after `length` of the `left` iterations, and goes to `rest` if those were not all.
-/// Returns the block that decides this.
-fn stop_after(
-    f: &mut Function,
-    lp: &Loop,
-    counted: &Counted,
-    copy: &Mapping,
-    [length, left]: [Value; 2],
-    rest: Block,
-) -> Block {
+fn length_at_least(f: &mut Function, lp: &Loop, counted: &Counted) -> Value {
+    let (count, once) = (Count::emit(f, lp, counted), f.int(1));
+    Builder::at_end(f, lp.preheader(f)).select(count.is_valid, count.iterations, once)
+}
+
+/// Shortens a run of iterations, so that it does not go beyond the one numbered `last`. Both are read without a sign.
+fn at_most_through(b: &mut Builder, length: Value, last: Value) -> Value {
+    let (is_reached, through) = (b.cmp(Cond::ULt, last, length), b.add_const(last, 1));
+    b.select(is_reached, through, length)
+}
+
+/// Ends a copy of the loop after `length` iterations, and goes to `rest` if its own test then holds.
+/// Returns the block that makes this test.
+fn stop_after(f: &mut Function, lp: &Loop, counted: &Counted, copy: &Mapping, length: Value, rest: Block) -> Block {
     let b = &mut Builder::at_end(f, lp.preheader(f));
-    let (is_cut, steps) = (b.cmp(Cond::Lt, length, left), b.trunc(length));
-    let stop = b.binary(if counted.is_rising() { Op::Add } else { Op::Sub }, counted.counter.start, steps);
+    let stop = b.binary(if counted.is_rising() { Op::Add } else { Op::Sub }, counted.counter.start, length);
     let latch = copy.block(lp.latch);
     let goes_on = Builder::at_end(f, latch).cmp(Cond::Ne, copy.value(counted.counter.next), stop);
     let between = f.split_edge(latch, counted.exit);
@@ -78,6 +78,11 @@ fn stop_after(
         let closed = f.add_phi_with(between, f.ty(phi), &[f.incoming(phi, between)]);
         f.set_incoming(phi, between, closed);
     }
+    let mut tested = counted.offset.clone().plus(&counted.counter.step, -1);
+    tested.add_term(stop, 1);
+    let b = &mut Builder::at_end(f, between);
+    let tested = tested.emit(b);
+    let is_cut = b.cmp(counted.cond, tested, counted.bound);
     f.set_branch(between, is_cut, rest, counted.exit);
     f.hints_mut(between).odds = Some(40);
     between

@@ -15,8 +15,34 @@ use sysyc_ir::{Block, Builder, Cond, Function, LANES, Op, Value};
 use crate::analysis::{Counted, Counter};
 use crate::transform::Loop;
 
-/// Longer loops stay scalar, which keeps all counts and offsets far from overflow.
-const MAX_ITERATIONS: i64 = 1 << 29;
+/// How often a rotated loop runs at least, unless it takes an early exit.
+#[derive(Clone, Copy)]
+pub struct Count {
+    /// An `i32`, to be read without a sign.
+    pub iterations: Value,
+    /// If this is false, `iterations` means nothing.
+    pub is_valid: Value,
+}
+
+impl Count {
+    /// Computes it in the preheader.
+    pub fn emit(f: &mut Function, lp: &Loop, counted: &Counted) -> Count {
+        let b = &mut Builder::at_end(f, lp.preheader(f));
+        if matches!(counted.step(), Some(1 | -1))
+            && counted.offset.as_constant() == counted.step()
+            && counted.cond != Cond::Ne
+        {
+            // The usual loop, whose guard has made the same test already.
+            let (start, bound) = (counted.counter.start, counted.bound);
+            let distance = if counted.is_rising() { b.sub(bound, start) } else { b.sub(start, bound) };
+            let iterations = b.add_const(distance, matches!(counted.cond, Cond::Le | Cond::Ge).into());
+            return Count { iterations, is_valid: b.cmp(counted.cond, start, bound) };
+        }
+        let back_edges = counted.emit_back_edges(b);
+        let (is_valid, back_edges) = (b.cmp_const(Cond::Lt, back_edges, i32::MAX.into()), b.trunc(back_edges));
+        Count { iterations: b.add_const(back_edges, 1), is_valid }
+    }
+}
 
 /// How far the scalar loop's work has come.
 #[derive(Clone)]
@@ -59,6 +85,7 @@ pub struct Skeleton<'a> {
     pub checking: Block,
     pub ready: Block,
     is_long: Value,
+    is_valid: Value,
     /// The iterations that vector loops may take.
     count: Value,
     /// The exit block, and the source of each of its phis, if the scalar loop can be skipped.
@@ -69,19 +96,17 @@ pub struct Skeleton<'a> {
 }
 
 impl<'a> Skeleton<'a> {
-    /// The loop runs at least `total` iterations, an `i64`, unless it takes an early exit. With an `exit`, it then
-    /// goes there, and the vector loops may do all of them.
-    pub fn open(f: &mut Function, lp: &'a Loop, total: Value, exit: Option<Block>, min_iterations: usize) -> Self {
+    /// With an `exit`, the loop goes there after exactly `count` iterations, so the vector loops may do all of them.
+    pub fn open(f: &mut Function, lp: &'a Loop, count: Count, exit: Option<Block>, min_iterations: usize) -> Self {
         let bypass = exit.and_then(|exit| Some((exit, results(f, lp, exit)?)));
         let (checking, ready, end) = (f.add_block(), f.add_block(), f.add_block());
         f.set_jump(ready, end);
         let b = &mut Builder::at_end(f, lp.preheader(f));
         // Without a way around it, the scalar loop must be left an iteration, as it tests at its end.
-        let (count, fewest) = (b.sub_const(total, bypass.is_none().into()), min_iterations as i64);
-        let surplus = b.sub_const(count, fewest);
-        let is_long = b.cmp_const(Cond::ULt, surplus, MAX_ITERATIONS - fewest);
-        let count = Builder::at_end(f, checking).trunc(count);
-        Skeleton { lp, checking, ready, is_long, count, bypass, end, progress: Progress::start(f, lp) }
+        let left_over = i64::from(bypass.is_none());
+        let is_long = b.cmp_const(Cond::Ge, count.iterations, min_iterations as i64 + left_over);
+        let (is_valid, count) = (count.is_valid, Builder::at_end(f, checking).sub_const(count.iterations, left_over));
+        Skeleton { lp, checking, ready, is_long, is_valid, count, bypass, end, progress: Progress::start(f, lp) }
     }
 
     /// Adds the vector loops. Each is skipped if no whole turn is left for it.
@@ -112,7 +137,7 @@ impl<'a> Skeleton<'a> {
     pub fn close(self, f: &mut Function, verdicts: &[Value]) {
         let Skeleton { lp, checking, end, progress: Progress { iterations, mut state }, .. } = self;
         let b = &mut Builder::at_end(f, checking);
-        let is_safe = verdicts.iter().copied().reduce(|all, verdict| b.and(all, verdict)).unwrap_or(b.f.bool(true));
+        let is_safe = verdicts.iter().copied().fold(self.is_valid, |all, verdict| b.and(all, verdict));
         state.extend(counters_after(&mut Builder::at_end(f, end), lp, iterations));
         let fork = lp.preheader(f);
         let scalar = f.split_edge(fork, lp.header);
@@ -134,13 +159,6 @@ impl<'a> Skeleton<'a> {
             }
         }
     }
-}
-
-/// How often a rotated loop runs if it takes no early exit, as an `i64`.
-pub fn emit_iterations(f: &mut Function, lp: &Loop, counted: &Counted) -> Value {
-    let b = &mut Builder::at_end(f, lp.preheader(f));
-    let back_edges = counted.emit_back_edges(b);
-    b.add_const(back_edges, 1)
 }
 
 /// Each counter of the loop, with what it holds after some iterations.

@@ -1,6 +1,6 @@
 //! The vector form of a pure scalar instruction. Each lane gets exactly what the scalar would; an `i1` becomes a mask.
 
-use sysyc_ir::{Builder, Cond, Function, LANES, Op, Type, Value};
+use sysyc_ir::{Builder, Cond, Function, LANES, Op, Reduction, Type, Value};
 
 use super::division;
 use crate::analysis::KnownBits;
@@ -65,6 +65,13 @@ pub fn unpack(b: &mut Builder, vector: Value, lane: usize, scalar: Type) -> Valu
 /// Lane `k` of the result is lane `pick(k)` of `low` followed by `high`.
 pub fn shuffle(b: &mut Builder, low: Value, high: Value, pick: impl Fn(usize) -> usize) -> Value {
     b.binary(Op::Shuffle(std::array::from_fn(|lane| pick(lane) as u8)), low, high)
+}
+
+/// Whether some lane of the masks is set, as an `i1`.
+pub fn any_lane(b: &mut Builder, masks: &[Value]) -> Value {
+    let any = masks[1..].iter().fold(masks[0], |any, &mask| b.or(any, mask));
+    let least = b.emit(Op::Reduce(Reduction::Min), Type::I32, &[any]);
+    b.cmp_const(Cond::Ne, least, 0)
 }
 
 fn element_of(b: &mut Builder, scalar: Value) -> Value {
