@@ -83,7 +83,7 @@ impl Splitter {
             }
             let least_weight =
                 if cx.options.minimum_thresholds { 0.0 } else { work(f, lp, &frequencies) / WORK_PER_TEST };
-            let finder = Finder { f, level: &level, ranges: &ranges, frequencies: &frequencies };
+            let finder = Finder { f, level: &level, loops: &loops, ranges: &ranges, frequencies: &frequencies };
             let Some(plan) = Plan::new(&finder, least_weight) else { continue };
             let growth = lp.size(f) * plan.copies();
             if growth > self.room.min(MAX_GROWTH) {

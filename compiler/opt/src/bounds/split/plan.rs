@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use sysyc_ir::{Op, Value};
 
 use super::point::Point;
-use super::test::{Case, Finder, Outcome, Test};
+use super::test::{Case, Finder, Noise, Outcome, Test};
 use crate::analysis::dependence::{Condition, Level, Polynomial};
 
 /// The widest border, in positions.
@@ -107,7 +107,10 @@ fn cuts_at_borders(finder: &Finder, tests: &[Test], least_weight: f32) -> Option
             weight += test.weight;
         }
     }
-    let is_empty = froms.iter().any(|from| untils.iter().any(|until| until.is_no_later_than(from)));
+    // A window as wide as the whole range leaves no interior worth having.
+    let [first, limit] = finder.ends(|end| finder.opened(end)).map(|end| Point::new(1, end));
+    let is_short = |from: &Point, until: &Point| until.distance_from(from).is_some_and(|length| length <= 2);
+    let is_empty = froms.iter().chain([&first]).any(|from| untils.iter().chain([&limit]).any(|it| is_short(from, it)));
     (weight > least_weight && !is_empty).then(|| vec![Cut::Latest(froms), Cut::Earliest(untils)])
 }
 
@@ -130,18 +133,23 @@ fn edge_of(finder: &Finder, test: &Test, point: &Point) -> Option<Edge> {
     // A thread or a tile runs a part of the range, whose ends say nothing about the array's.
     let is_part = readings[0].iter().all(|end| end.as_constant().is_none());
     let is_counter = |value| f.op(value) == Op::Phi && finder.level.lp.forest.headed_by(f.home(value)).is_some();
-    let is_size = as_counter.leading_sign() > 0 && !as_counter.symbols().any(|symbol| is_counter(symbol.value));
+    let is_size = |it: &Polynomial| it.leading_sign() > 0 && !it.symbols().any(|symbol| is_counter(symbol.value));
+    if let Noise::Window(wall) = &test.noise {
+        let is_low = wall.as_constant().is_some_and(|constant| constant.abs() <= BORDER);
+        return if is_low { Some(low_edge) } else { is_size(wall).then_some(high_edge) };
+    }
     match (distance(0), distance(1), as_counter.as_constant()) {
         (Some(..=BORDER), Some(to_end @ ..0), _) if distance(0) > Some(-to_end) => Some(Edge::End),
         (Some(..=BORDER), ..) => Some(Edge::Start),
         (_, Some(to_end), _) => (to_end >= -BORDER).then_some(Edge::End),
         (.., Some(constant)) if constant.abs() <= BORDER => is_part.then_some(low_edge),
-        _ => (test.is_blurred && is_size).then_some(high_edge),
+        _ => (test.noise == Noise::Narrow && is_size(&as_counter)).then_some(high_edge),
     }
 }
 
 /// The cuts before and after the stretch in which one test changes.
 fn cuts_at_heaviest(tests: &[Test], least_weight: f32) -> Option<Vec<Cut>> {
+    let tests: Vec<&Test> = tests.iter().filter(|test| !matches!(test.noise, Noise::Window(_))).collect();
     let changes = tests.iter().filter_map(|test| {
         let until = test.cases.iter().find(|case| case.from.is_none())?.until.clone()?;
         let from = test.cases.iter().find(|case| case.until.is_none())?.from.clone()?;

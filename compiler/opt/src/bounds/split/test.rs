@@ -1,8 +1,8 @@
 //! Finds the instructions whose outcome depends only on where a loop stands in its range.
 //!
-//! Each operand is read as `factor * position + invariant + noise`, where the noise is anything of a small range, such
-//! as the counter of a convolution's window. That is its true value only if it does not wrap, so a test comes with the
-//! condition under which it does not.
+//! Each operand is read as `factor * position + invariant + noise`. The noise is anything of a small range, or the
+//! counter of an inner loop with invariant bounds, such as a convolution's window. That is the operand's true value
+//! only if it does not wrap, so a test comes with the condition under which it does not.
 
 use sysyc_ir::{Block, Cond, Frequencies, Function, Op, Type, Value, eval};
 
@@ -36,12 +36,20 @@ pub struct Case {
     pub outcome: Outcome,
 }
 
+/// With noise, there is a stretch between the cases where nothing is known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Noise {
+    None,
+    Narrow,
+    /// A window whose width is not known, which is compared with this invariant.
+    Window(Polynomial),
+}
+
 #[derive(Clone, Debug)]
 pub struct Test {
     pub inst: Value,
     pub cases: Vec<Case>,
-    /// It has noise, so between its cases lies a stretch where nothing is known.
-    pub is_blurred: bool,
+    pub noise: Noise,
     /// Must hold ahead of the loop for the cases to be right.
     pub is_sound: Condition,
     /// How often it matters, in the unit of the block frequencies.
@@ -61,35 +69,36 @@ impl Test {
     }
 }
 
-/// `factor * position + rest + noise`.
+/// `factor * position` plus something from `low` to `high`.
 #[derive(Clone)]
 struct Affine {
     factor: i128,
-    rest: Polynomial,
-    noise: (i128, i128),
+    low: Polynomial,
+    high: Polynomial,
 }
 
 impl Affine {
     fn minus(&self, other: &Affine) -> Affine {
-        Affine {
-            factor: self.factor - other.factor,
-            rest: self.rest.clone() - &other.rest,
-            noise: (self.noise.0 - other.noise.1, self.noise.1 - other.noise.0),
-        }
+        let (low, high) = (self.low.clone() - &other.high, self.high.clone() - &other.low);
+        Affine { factor: self.factor - other.factor, low, high }
     }
 
-    fn is_solvable(&self) -> bool {
-        self.factor.unsigned_abs().is_power_of_two() && self.noise.1 - self.noise.0 <= MAX_NOISE
+    fn width(&self) -> Option<i128> {
+        (self.high.clone() - &self.low).as_constant()
+    }
+
+    fn is_fixed(&self) -> bool {
+        self.factor == 0 && self.width() == Some(0)
     }
 
     /// Narrows a case to where this is at least `floor`.
     fn at_least(&self, floor: i128, case: Case) -> Case {
-        narrow(case, self.factor, self.rest.clone().plus(self.noise.0 - floor))
+        narrow(case, self.factor, self.low.clone().plus(-floor))
     }
 
     /// Narrows a case to where this is at most `ceiling`.
     fn at_most(&self, ceiling: i128, case: Case) -> Case {
-        narrow(case, -self.factor, self.rest.times(-1).plus(ceiling - self.noise.1))
+        narrow(case, -self.factor, self.high.times(-1).plus(ceiling))
     }
 }
 
@@ -104,6 +113,8 @@ fn narrow(case: Case, factor: i128, rest: Polynomial) -> Case {
 pub struct Finder<'a> {
     pub f: &'a Function,
     pub level: &'a Level,
+    /// All of the function's, as `Loop::all` gives them.
+    pub loops: &'a [Loop],
     pub ranges: &'a Ranges,
     pub frequencies: &'a Frequencies,
 }
@@ -165,9 +176,13 @@ impl Finder<'_> {
     fn test(&self, inst: Value) -> Option<Test> {
         let (x, x_is_sound) = self.operand(inst, 0)?;
         let (y, y_is_sound) = self.operand(inst, 1)?;
-        let difference = Some(x.minus(&y)).filter(Affine::is_solvable)?;
+        let difference = Some(x.minus(&y)).filter(|it| it.factor.unsigned_abs().is_power_of_two())?;
         let is_sound = Some(x_is_sound.and(y_is_sound)).filter(|condition| !condition.is_never())?;
-        let is_blurred = difference.noise.0 != difference.noise.1;
+        let noise = match difference.width() {
+            Some(0) => Noise::None,
+            Some(width) => Some(Noise::Narrow).filter(|_| width <= MAX_NOISE)?,
+            None => Noise::Window([&x, &y].into_iter().find(|side| side.is_fixed())?.low.clone()),
+        };
         let giving = |outcome| Case { from: None, until: None, outcome };
         let cases = match self.f.op(inst) {
             Op::Cmp(cond) => {
@@ -175,13 +190,13 @@ impl Finder<'_> {
                 let joins = |sign| i128::from(eval::compare(cond, sign, 0) == eval::compare(cond, 0, 0));
                 let mut cases =
                     vec![difference.at_most(joins(-1) - 1, at_sign(-1)), difference.at_least(1 - joins(1), at_sign(1))];
-                if matches!(cond, Cond::Eq | Cond::Ne) && !is_blurred {
+                if matches!(cond, Cond::Eq | Cond::Ne) && noise == Noise::None {
                     cases.push(difference.at_least(0, difference.at_most(0, at_sign(0))));
                 }
                 cases
             }
             // Where the dividend lies in the first or the second period.
-            Op::Rem if y.factor == 0 && y.noise == (0, 0) => vec![
+            Op::Rem if y.is_fixed() && difference.width().is_some() => vec![
                 x.at_least(0, difference.at_most(-1, giving(Outcome::Operand(0)))),
                 difference.at_least(0, difference.minus(&y).at_most(-1, giving(Outcome::Difference))),
             ],
@@ -194,7 +209,7 @@ impl Finder<'_> {
             }
             _ => return None,
         };
-        Some(Test { inst, cases, is_blurred, is_sound, weight: self.weight(inst) })
+        Some(Test { inst, cases, noise, is_sound, weight: self.weight(inst) })
     }
 
     /// An operand, and that it does not wrap.
@@ -202,29 +217,50 @@ impl Finder<'_> {
         let (f, value, block) = (self.f, self.f.arg(inst, index), self.f.home(inst));
         let is_invariant = |value| self.level.lp.is_invariant(f, value);
         let whole = if is_invariant(value) { self.invariant(value) } else { self.opened(value) };
-        let (factor, mut rest) = whole.split(self.level.counter)?;
+        let (factor, rest) = whole.split(self.level.counter)?;
         let factor = factor.as_constant().filter(|factor| factor.abs() <= MAX_FACTOR)? * self.direction();
-        let mut noise = Polynomial::default();
-        for varying in whole.symbols().filter(|it| it.value != self.level.counter && !is_invariant(it.value)) {
-            let (times, others) = rest.split(varying)?;
-            (noise, rest) = (noise + &Polynomial::symbol(varying).times(times.as_constant()?), others);
+        let (mut low, mut high) = (rest.clone(), rest.clone());
+        for varying in rest.symbols().filter(|symbol| !is_invariant(symbol.value)) {
+            let times = rest.split(varying)?.0.as_constant().filter(|times| times.abs() <= MAX_FACTOR)?;
+            let mut ends =
+                self.noise(varying.value, block)?.map(|end| (end - &Polynomial::symbol(varying)).times(times));
+            if times < 0 {
+                ends.reverse();
+            }
+            (low, high) = (low + &ends[0], high + &ends[1]);
         }
-        let (low, high) = rest.bounds(&|symbol| self.range_inside(symbol));
-        let affine = Affine { factor, rest, noise: noise.bounds(&|symbol| self.range(symbol, block)) };
-        if low.abs().max(high.abs()) > MAX_MAGNITUDE || affine.noise.1 - affine.noise.0 > MAX_NOISE {
+        let magnitudes = [&low, &high].map(|end| end.bounds(&|symbol| self.range_inside(symbol)));
+        if magnitudes.iter().any(|(least, greatest)| least.abs().max(greatest.abs()) > MAX_MAGNITUDE) {
             return None;
         }
         let (least, greatest) = whole.bounds(&|symbol| self.range(symbol, block));
         let [first, limit] = self.ends(|end| self.invariant(end));
         let last = limit.plus(-1);
         let (lowest, highest) = if factor < 0 { (last, first) } else { (first, last) };
-        let sides = [(least, lowest, affine.noise.0, -1), (greatest, highest, affine.noise.1, 1)];
-        let is_sound = sides.into_iter().map(|(extreme, position, noise, side)| match i32::try_from(extreme) {
+        let sides = [(least, lowest, &low, -1), (greatest, highest, &high, 1)];
+        let is_sound = Condition::all(sides.map(|(extreme, position, rest, side)| match i32::try_from(extreme) {
             Ok(_) => Condition::ALWAYS,
-            Err(_) => self.is_within_i32(&(position.times(factor) + &affine.rest).plus(noise), side),
-        });
-        let is_sound = Condition::all(is_sound);
-        Some((affine, is_sound))
+            Err(_) => self.is_within_i32(&(position.times(factor) + rest), side),
+        }));
+        Some((Affine { factor, low, high }, is_sound))
+    }
+
+    /// The least and the greatest that a value from inside the loop can be in a block.
+    fn noise(&self, value: Value, block: Block) -> Option<[Polynomial; 2]> {
+        let (f, (low, high)) = (self.f, self.range(value, block));
+        if high - low <= MAX_NOISE {
+            return Some([low, high].map(Polynomial::constant));
+        }
+        let id = self.level.lp.forest.headed_by(f.home(value)).filter(|_| f.home(value) != block)?;
+        let window = Level::of(f, &self.loops[self.loops.binary_search_by_key(&id, |lp| lp.id).ok()?])?;
+        let ends = [window.start(f), window.counted.bound];
+        let is_fixed = ends.iter().all(|&end| self.level.lp.is_invariant(f, end));
+        if window.counter != value || !window.counted.is_exact || !is_fixed {
+            return None;
+        }
+        let [first, bound] = ends.map(|end| self.invariant(end));
+        let last = bound.plus(window.limit_offset() - window.step.signum());
+        Some(if window.step > 0 { [first, last] } else { [last, first] })
     }
 
     /// A comparison may have been hoisted out of the inner loops that it steers.
