@@ -86,7 +86,7 @@ const PASSES: &[Pass] = passes! {
     "closed-forms" Module work::closed::run, "replace counted loops by formulas";
     "dead-rounds" WithMemory work::rounds::run, "run only the last round where each overwrites the one before";
     "invariant-loops" WithMemory work::invariant_loops::run, "run an inner loop once if it always gives the same";
-    "linear-recursion" WithMemory work::linear_recursion::run, "turn one recursive call into two loops";
+    "linear-recursion" WithMemory work::linear_recursion::run, "turn one recursive call into loops";
 
     "legalize" Local lower::legalize::run, "expand what the target has no instruction for";
 };
@@ -103,10 +103,10 @@ const OPTIMIZING: &[&str] = &[
     CLEAN_UP,
     // Recursion, while it is still as it was written.
     "evaluate-calls modular-recursion bottom-up memoize",
-    "tail-recursion inline unused globals split-slots hoist forward phis reassociate select-tiny ranges",
+    "tail-recursion linear-recursion inline unused globals split-slots hoist forward phis reassociate select-tiny ranges",
     CLEAN_UP,
     // Work that need not be done, on top-tested loops.
-    "modular-loops bit-serial closed-forms evaluate-loops linear-recursion sccp",
+    "modular-loops bit-serial closed-forms evaluate-loops sccp",
     CLEAN_UP,
     "inline unused evaluate-calls hoist ranges",
     CLEAN_UP,

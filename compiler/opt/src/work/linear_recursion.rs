@@ -1,12 +1,14 @@
 //! Turns a function with one recursive call, and work after it, into a loop that descends and a loop that returns.
 //!
 //! The values that the work needs wait in an array in the frame. When that is full, a real call continues with a new
-//! one, so any depth works.
+//! one, so any depth works. If the work only scales the result and adds to it, it is done on the way down instead, and
+//! one loop without an array is enough.
 
 use rustc_hash::FxHashMap;
 use sysyc_ir::{Block, Builder, Callee, Cond, FuncId, Function, Lib, Type, Use, Value};
 
 use super::recursion::{Continuation, blocks_from, gather_returns, is_passed_on, self_calls};
+use super::weights::Weights;
 use crate::Context;
 use crate::analysis::Memory;
 
@@ -20,6 +22,11 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     let Some(call) = sole_call(f, memory.id) else { return false };
     let after = f.split_block(f.next(call).expect("a call is no terminator"));
     let rest = blocks_from(f, after);
+    if let Some(factor) = factor_of_result(f, memory, call, &rest) {
+        cx.applied(f.line(call), "recursion turned into a loop with a sum and a scale");
+        accumulate(f, call, &rest, factor);
+        return true;
+    }
     let saved = needed_afterwards(f, call, &rest);
     if saved.len() > MAX_SAVED || saved.iter().any(|&value| !matches!(f.ty(value), Type::I32 | Type::F32)) {
         return false;
@@ -38,6 +45,47 @@ fn sole_call(f: &Function, id: FuncId) -> Option<Value> {
     let is_simple = !has_storage && keeps_pointers && f.all_insts().count() <= MAX_SIZE;
     let returns = f.blocks().any(|block| f.succs(block).is_empty());
     (is_simple && returns && f.loops().block_depth(f.home(call)) == 0).then_some(call)
+}
+
+/// The factor, if all that `rest` does is return a multiple of the call's result plus something else.
+fn factor_of_result(f: &mut Function, memory: &Memory, call: Value, rest: &[Block]) -> Option<i32> {
+    let commutes = |inst| f.op(inst).is_pure() || memory.effects.summary(memory.id).is_read_only();
+    if f.ret != Type::I32 || !rest.iter().flat_map(|&block| f.body(block)).all(commutes) {
+        return None;
+    }
+    // In a copy, no path from a base case joins in.
+    let work = Continuation::copy(f, rest, Default::default());
+    let weights = Weights::new(f, call, &work.blocks, |_| None);
+    let factor = weights.zip(work.result).map(|(weights, result)| weights.of(result));
+    f.remove_blocks(&work.blocks);
+    factor
+}
+
+/// The function's result is `sum + scale * rest`, where the rest is what the current level returns.
+fn accumulate(f: &mut Function, call: Value, rest: &[Block], factor: i32) {
+    let original: Vec<Block> = f.blocks().collect();
+    let (zero, one) = (f.int(0), f.int(1));
+    let work = Continuation::copy(f, rest, [(call, zero)].into_iter().collect());
+    let (bottom, base_result) = gather_returns(f, &original);
+    let descend = f.split_block(f.first_non_phi(f.entry()));
+    let [sum, scale] = [zero, one].map(|start| f.add_phi_with(descend, Type::I32, &[start]));
+    let add_scaled = |f: &mut Function, block: Block, result: Option<Value>| {
+        let mut b = Builder::at_end(f, block);
+        let scaled = b.mul(result.expect("the function gives an int"), scale);
+        b.add(sum, scaled)
+    };
+    let total = add_scaled(f, bottom, base_result);
+    f.set_return(bottom, Some(total));
+
+    let next_sum = add_scaled(f, work.end, work.result);
+    let next_scale = Builder::at_end(f, work.end).mul_const(scale, factor.into());
+    f.set_jump(f.home(call), work.blocks[0]);
+    f.set_jump(work.end, descend);
+    f.set_incoming(sum, work.end, next_sum);
+    f.set_incoming(scale, work.end, next_scale);
+    vary_params(f, call, descend, work.end);
+    f.remove_unreachable_blocks();
+    f.remove(call);
 }
 
 /// The values from before the call that `rest` uses, and that differ from level to level.
@@ -76,7 +124,7 @@ fn convert(f: &mut Function, call: Value, rest: &[Block], levels: i64) {
         stand_ins.insert(value, b.load(b.f.ty(value), address));
     }
     let work = Continuation::copy(f, rest, stand_ins);
-    f.set_jump(pop, work.entry);
+    f.set_jump(pop, work.blocks[0]);
     arrive(f, work.end, lower, work.result);
     let (bottom, base_result) = gather_returns(f, &original);
     f.set_return(leave, result);

@@ -88,7 +88,7 @@ fn plan(f: &Function, id: FuncId, effects: &Effects, is_repeated: bool) -> Optio
     keys.retain(|&at| Some(at) != accumulator);
     keys.sort_by_key(|&at| (f.ty(f.params()[at]) == Type::I32, !takes_constant_steps(f, &calls, at)));
     // A single chain of calls can only meet the chains of earlier calls, which is likely with one key at most.
-    let may_repeat = branches(f, &calls) || (is_repeated && keys.len() == 1 && !becomes_loop(f, &calls));
+    let may_repeat = branches(f, &calls) || (is_repeated && matches!(keys[..], [key] if is_long_chain(f, &calls, key)));
     let fits = (1..=MAX_KEYS).contains(&keys.len()) && keys.iter().all(is_number);
     (may_repeat && fits).then_some(Plan { keys, context, accumulator, has_context })
 }
@@ -106,11 +106,13 @@ fn takes_constant_steps(f: &Function, calls: &[Value], position: usize) -> bool 
     calls.iter().all(|&call| Linear::of(f, f.arg(call, position)).distance_from(&param).is_some())
 }
 
-/// Tail calls, also with a sum or product after them, are better off as a loop, which `tabulate` may then take.
-fn becomes_loop(f: &Function, calls: &[Value]) -> bool {
+/// A key that is divided ends its chain too soon. Tail calls, also with a sum or product after them, are better off
+/// as a loop, which `tabulate` may then take.
+fn is_long_chain(f: &Function, calls: &[Value], key: usize) -> bool {
+    let divides = |&call: &Value| matches!(f.op(f.arg(call, key)), Op::Div | Op::AShr | Op::LShr);
     let is_result = |user| matches!(f.op(user), Op::Return | Op::Phi);
     let is_tail = |user| is_result(user) || (f.op(user).is_associative() && f.users(user).all(is_result));
-    calls.iter().all(|&call| f.users(call).all(is_tail))
+    !calls.iter().all(divides) && !calls.iter().all(|&call| f.users(call).all(is_tail))
 }
 
 impl Plan {
@@ -205,7 +207,7 @@ fn add_lookup(f: &mut Function, original: FuncId, calls: &[Value], plan: &Plan, 
         difference = b.or(differs, difference);
     }
     let is_hit = b.cmp_const(Cond::Eq, difference, 0);
-    f.set_branch(probe, is_hit, hit, miss.entry);
+    f.set_branch(probe, is_hit, hit, miss.blocks[0]);
 
     let mut b = Builder::at_end(f, hit);
     let (credit, cap) = (b.add_const(credit, CREDIT_PER_HIT), b.f.int(MAX_CREDIT));

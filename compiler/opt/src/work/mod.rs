@@ -29,6 +29,10 @@ fn only_reads(f: &Function, memory: &Memory, lp: &Loop) -> bool {
     !lp.insts(f).any(|inst| memory.has_effect(f, inst))
 }
 
+fn touches_memory(f: &Function, lp: &Loop) -> bool {
+    lp.insts(f).any(|inst| matches!(f.op(inst), Op::Load | Op::Store | Op::Call(_)))
+}
+
 /// The values from outside that the loop works on, apart from those with which its header phis start.
 fn inputs<'a>(f: &'a Function, lp: &'a Loop) -> impl Iterator<Item = Value> + 'a {
     let operands = move |inst: Value| match f.op(inst) {

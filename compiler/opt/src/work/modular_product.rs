@@ -54,8 +54,7 @@ pub fn in_loops(f: &mut Function, cx: &mut Context) -> bool {
 /// The product that a loop adds to one of its phis, and that phi.
 fn loop_product(f: &Function, lp: &Loop) -> Option<(Product, Value)> {
     let &[x, y, z] = f.phi_list(lp.header).as_slice() else { return None };
-    let is_plain = |inst| !matches!(f.op(inst), Op::Load | Op::Store | Op::Call(_));
-    if lp.size(f) > MAX_SIZE || !lp.insts(f).all(is_plain) || [x, y, z].iter().any(|&phi| f.ty(phi) != Type::I32) {
+    if lp.size(f) > MAX_SIZE || super::touches_memory(f, lp) || [x, y, z].iter().any(|&phi| f.ty(phi) != Type::I32) {
         return None;
     }
     let orders = [[x, y, z], [x, z, y], [y, x, z], [y, z, x], [z, x, y], [z, y, x]];

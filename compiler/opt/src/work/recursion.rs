@@ -57,7 +57,8 @@ pub fn blocks_from(f: &Function, start: Block) -> Vec<Block> {
 
 /// A copy of the rest of a function, in which every return goes to one block instead.
 pub struct Continuation {
-    pub entry: Block,
+    /// From the entry to `end`.
+    pub blocks: Vec<Block>,
     /// Has no terminator yet.
     pub end: Block,
     pub result: Option<Value>,
@@ -67,9 +68,10 @@ impl Continuation {
     /// `blocks` come from `blocks_from`, and the first has no phis.
     pub fn copy(f: &mut Function, blocks: &[Block], stand_ins: FxHashMap<Value, Value>) -> Continuation {
         let copy = Region::capture(f, blocks).paste(f, stand_ins);
-        let copies: Vec<Block> = blocks.iter().map(|&block| copy.block(block)).collect();
+        let mut copies: Vec<Block> = blocks.iter().map(|&block| copy.block(block)).collect();
         let (end, result) = gather_returns(f, &copies);
-        Continuation { entry: copies[0], end, result }
+        copies.push(end);
+        Continuation { blocks: copies, end, result }
     }
 }
 

@@ -14,13 +14,15 @@ const MAX_TRACES: usize = 32;
 pub struct Class {
     pub digit: i32,
     pub half_sign: i32,
+    /// The int is known to be below 2^30, so that two can be added.
+    pub is_small: bool,
 }
 
 impl Class {
     /// The first `NON_NEGATIVE` are those of ints that are not negative.
     pub const ALL: [Class; 7] = {
         const fn class(digit: i32, half_sign: i32) -> Class {
-            Class { digit, half_sign }
+            Class { digit, half_sign, is_small: false }
         }
         [class(0, 0), class(1, 0), class(0, 1), class(1, 1), class(-1, 0), class(0, -1), class(-1, -1)]
     };
@@ -39,11 +41,13 @@ impl Class {
         Linear::constant(self.digit).plus(&self.half(value), 2)
     }
 
-    /// The range of `factor * half + offset`, if that cannot wrap.
-    fn range(self, factor: i32, offset: i32) -> Option<Interval> {
-        let furthest = (1 << 30) - i64::from(self != Class { digit: 0, half_sign: -1 });
-        let [a, b] = [1, furthest].map(|half| half * i64::from(self.half_sign) * i64::from(factor) + i64::from(offset));
-        Some(Interval::new(a.min(b), a.max(b))).filter(|range| range.is_within(i32::MIN.into(), i32::MAX.into()))
+    fn half_range(self) -> Interval {
+        let limit = if self.is_small { 1 << 29 } else { 1 << 30 };
+        match self.half_sign {
+            0 => Interval::new(0, 0),
+            1 => Interval::new(1, limit - 1),
+            _ => Interval::new(-(1 << 30) - i64::from(self.digit), -1),
+        }
     }
 }
 
@@ -52,6 +56,10 @@ pub fn symbol(value: Value) -> Linear {
     let mut form = Linear::default();
     form.add_term(value, 1);
     form
+}
+
+fn lowest_bit(form: &Linear) -> Option<i32> {
+    form.terms.iter().all(|term| term.1 % 2 == 0).then_some(form.constant & 1)
 }
 
 /// One path through the code.
@@ -176,7 +184,7 @@ impl Trace {
             (Op::And, Some(-1), _) => Some(y),
             (Op::And, _, Some(mask)) => self.masked(&x, mask),
             (Op::Div, _, Some(2)) => self.as_halved(&x).map(|(value, class)| class.half(value)),
-            (Op::Rem, _, Some(2)) => self.as_halved(&x).and_then(|_| constant(x.constant)),
+            (Op::Rem, _, Some(2)) => self.digit(&x).and_then(constant),
             (Op::AShr | Op::LShr, _, Some(1)) => {
                 self.as_halved(&x).filter(|(_, class)| class.sign() >= 0).map(|(value, class)| class.half(value))
             }
@@ -193,24 +201,36 @@ impl Trace {
         self.halved.iter().copied().find(matches)
     }
 
-    /// A mask may keep the lowest bit, the sign bit, or of an even form all other bits.
+    /// `form % 2`.
+    fn digit(&self, form: &Linear) -> Option<i32> {
+        let lowest = lowest_bit(form)?;
+        Some(if lowest == 1 && self.is_negative(form)? { -1 } else { lowest })
+    }
+
+    /// A mask may keep the lowest bit, alone or with the sign, or all other bits.
     fn masked(&self, form: &Linear, mask: i32) -> Option<Linear> {
-        let lowest = form.terms.iter().all(|term| term.1 % 2 == 0).then_some(form.constant & 1)?;
-        let sign = || Some(if self.range(form)?.compare(Cond::Lt, Interval::new(0, 0))? { i32::MIN } else { 0 });
+        let lowest = lowest_bit(form)?;
         match mask {
             1 => Some(Linear::constant(lowest)),
             -2 => Some(form.clone().plus(&Linear::constant(lowest), -1)),
-            _ if mask == i32::MIN | 1 => Some(Linear::constant(sign()? | lowest)),
+            _ if mask == i32::MIN | 1 => Some(Linear::constant(i32::from(self.is_negative(form)?) << 31 | lowest)),
             _ => None,
         }
     }
 
+    fn is_negative(&self, form: &Linear) -> Option<bool> {
+        self.range(form)?.compare(Cond::Lt, Interval::new(0, 0))
+    }
+
+    /// The range of a form in halves, if it cannot wrap.
     fn range(&self, form: &Linear) -> Option<Interval> {
-        match form.terms[..] {
-            [] => Some(Interval::new(form.constant.into(), form.constant.into())),
-            [(value, factor)] => self.halved.iter().find(|halved| halved.0 == value)?.1.range(factor, form.constant),
-            _ => None,
+        let (mut least, mut greatest) = (i64::from(form.constant), i64::from(form.constant));
+        for &(value, factor) in &form.terms {
+            let half = self.halved.iter().find(|halved| halved.0 == value)?.1.half_range();
+            let [a, b] = [half.lo, half.hi].map(|end| end * i64::from(factor));
+            (least, greatest) = (least + a.min(b), greatest + a.max(b));
         }
+        Some(Interval::new(least, greatest)).filter(|range| range.is_within(i32::MIN.into(), i32::MAX.into()))
     }
 
     fn compare(&self, cond: Cond, x: &Linear, y: &Linear) -> Option<bool> {

@@ -1,4 +1,4 @@
-//! Finds accumulators: ints that a piece of code only adds to, and on which nothing else in it depends.
+//! Finds accumulators: ints that a piece of code only adds to or scales, and on which nothing else in it depends.
 
 use rustc_hash::FxHashMap;
 use sysyc_ir::{Block, Function, Op, Type, Value};
@@ -28,6 +28,10 @@ impl Weights {
                 Op::Phi => of(first),
                 Op::Add => of(0).wrapping_add(of(1)),
                 Op::Sub => of(0).wrapping_sub(of(1)),
+                Op::Mul | Op::Shl => {
+                    let by = f.as_const(f.arg(inst, 1))? as i32;
+                    if f.op(inst) == Op::Mul { of(0).wrapping_mul(by) } else { of(0).wrapping_shl(by as u32) }
+                }
                 Op::Select if of(1) == of(2) => of(1),
                 Op::Return => 0,
                 Op::Call(_) if passed_through(inst) == Some(first) && weighted.next().is_none() => of(first),

@@ -2,7 +2,7 @@
 
 use sysyc_ir::{Builder, Cond, Function, Op, Type, Value};
 
-use crate::analysis::Linear;
+use crate::analysis::{Counter, Linear};
 use crate::transform::Loop;
 use crate::work::arithmetic::{divide_by_power_of_two, long_shift, multiply_add_modulo, none_negative, unsigned_min};
 use crate::work::residues::{Residues, emit_assumptions, likely_moduli};
@@ -15,9 +15,10 @@ pub enum Recurrence {
     },
     /// By a constant above 1. Rounding towards zero twice is the same as doing it once.
     Divide(i64),
-    /// `(phi + step) % modulus`, in values from outside the loop.
+    /// `(phi + step) % modulus`. The step is given for the first iteration, and rises by `slope` in each.
     AddRemainder {
         step: Linear,
+        slope: Linear,
         modulus: Value,
     },
     /// The same for reduced operands only, as when it is written with a conditional subtraction.
@@ -41,7 +42,8 @@ impl Recurrence {
             }
             (Op::Div, &[x, by]) if x == phi => f.as_const(by).filter(|&by| by > 1).map(Recurrence::Divide),
             (Op::Rem, &[sum, modulus]) if lp.is_invariant(f, modulus) => {
-                Some(Recurrence::AddRemainder { step: step_in(f, lp, phi, sum)?, modulus })
+                let (step, slope) = first_and_slope(f, lp, lp.linear(f, sum).plus(&symbol(phi), -1))?;
+                Some(Recurrence::AddRemainder { step, slope, modulus })
             }
             _ => Recurrence::reduced_addition(f, lp, phi),
         }
@@ -69,11 +71,14 @@ impl Recurrence {
         match self {
             Recurrence::Shift { .. } | Recurrence::Divide(_) => vec![],
             // No sum is negative or overflows, and the remainder is taken at least once.
-            Recurrence::AddRemainder { step, modulus } => {
-                let (step, largest) = (step.emit(b), b.add_const(*modulus, -1));
-                let (first_sum, largest_sum) = (b.add(start, step), b.add(largest, step));
-                let signs = none_negative(b, &[*modulus, largest, step, largest_sum, start, first_sum]);
-                vec![signs, b.cmp_const(Cond::Ne, count, 0)]
+            Recurrence::AddRemainder { step, slope, modulus } => {
+                let (first, largest) = (step.emit(b), b.add_const(*modulus, -1));
+                let last = last_step(b, first, slope, count);
+                let fits = b.cmp_const(Cond::ULe, last, i32::MAX.into());
+                let last = b.trunc(last);
+                let sums = [b.add(start, first), b.add(largest, first), b.add(largest, last)];
+                let signs = none_negative(b, &[&[*modulus, largest, first, start], &sums[..]].concat());
+                vec![signs, fits, b.cmp_const(Cond::Ne, count, 0)]
             }
             Recurrence::AddReduced { step, modulus } => {
                 let inputs: Vec<Value> = step.values().chain([start, step.emit(b)]).collect();
@@ -94,9 +99,19 @@ impl Recurrence {
                 divide_by_power_of_two(b, start, places)
             }
             &Recurrence::Divide(by) => divide_by_power(b, start, by, count),
-            Recurrence::AddRemainder { step, modulus } => {
+            Recurrence::AddRemainder { step, slope, modulus } if slope.as_constant() == Some(0) => {
                 let step = step.emit(b);
                 multiply_add_modulo(b, start, step, count, *modulus)
+            }
+            Recurrence::AddRemainder { step, slope, modulus } => {
+                let first = step.emit(b);
+                let (last, first, count) = (last_step(b, first, slope, count), b.sext(first), b.zext(count));
+                let ends = b.add(first, last);
+                let twice = b.mul(ends, count);
+                let (series, start, modulus) = (b.lshr_const(twice, 1), b.sext(start), b.sext(*modulus));
+                let total = b.add(series, start);
+                let residue = b.binary(Op::Rem, total, modulus);
+                b.trunc(residue)
             }
             Recurrence::AddReduced { step, modulus } => {
                 let (step, modulus) = (step.emit(b), modulus.emit(b));
@@ -109,6 +124,29 @@ impl Recurrence {
 /// What `sum` adds to the phi, if that is the same in every iteration.
 fn step_in(f: &Function, lp: &Loop, phi: Value, sum: Value) -> Option<Linear> {
     Some(lp.linear(f, sum).plus(&symbol(phi), -1)).filter(|step| step.values().all(|value| lp.is_invariant(f, value)))
+}
+
+/// Takes a form in counters and invariants apart into its first value and what it gains in each iteration.
+fn first_and_slope(f: &Function, lp: &Loop, form: Linear) -> Option<(Linear, Linear)> {
+    let (mut first, mut slope) = (form.clone(), Linear::default());
+    for &(value, factor) in form.terms.iter().filter(|term| !lp.is_invariant(f, term.0)) {
+        let counter = Counter::of(f, lp, value)?;
+        first = first.plus(&symbol(value), factor.wrapping_neg()).plus(&Linear::of(f, counter.start), factor);
+        slope = slope.plus(&counter.step, factor);
+    }
+    Some((first, slope))
+}
+
+/// The step of the last of `count` iterations, as an `i64`, in which it cannot wrap.
+fn last_step(b: &mut Builder, first: Value, slope: &Linear, count: Value) -> Value {
+    let (first, slope) = (b.sext(first), slope.emit(b));
+    if b.f.as_const(slope) == Some(0) {
+        return first;
+    }
+    let (slope, rises) = (b.sext(slope), b.add_const(count, -1));
+    let rises = b.zext(rises);
+    let rise = b.mul(slope, rises);
+    b.add(first, rise)
 }
 
 /// How far `count` shifts go, but below 63: from 32 on, further ones change nothing.
