@@ -27,6 +27,7 @@ const PASSES: &[Pass] = passes! {
 
     "forward" WithMemory memory::forward::run, "reuse loaded and stored values, also between iterations";
     "dead-stores" WithMemory memory::dead_stores::run, "remove stores that nothing reads";
+    "early-loads" WithMemory memory::early_loads::run, "start loads ahead of the branches before them";
     "promote" WithMemory memory::promote::run, "keep memory in registers across loops";
     "split-slots" Local memory::split_slots::run, "split small arrays into scalars";
 
@@ -139,7 +140,7 @@ const OPTIMIZING: &[&str] = &[
     CLEAN_UP,
     "unroll-full sccp cfg ranges",
     CLEAN_UP,
-    "hoist sink short-fills unused exclusive",
+    "hoist sink early-loads short-fills unused exclusive",
     REQUIRED,
     "gvn hoist branches dce sink cfg old-values",
 ];

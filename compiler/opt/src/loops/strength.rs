@@ -66,13 +66,14 @@ fn streams(f: &Function, lp: &Loop, evolution: &Evolution) -> Vec<Stream> {
 
 /// Where the machine can add a scaled counter to a base for free, a pointer pays only if it retires the counter.
 fn pays(f: &Function, lp: &Loop, machine: Machine, stream: &Stream) -> bool {
-    let is_free_already = machine.indexed_addressing
-        && !stream.has_offsets
-        && !stream.has_vectors
-        && f.as_binary(stream.pointer, Op::Index(4))
-            .is_some_and(|(base, at)| lp.is_invariant(f, base) && f.op(at) == Op::Phi);
-    let has_variable_step = stream.step.as_constant().is_none();
-    !is_free_already || (stream.is_unconditional && !has_variable_step)
+    let is_plain = machine.indexed_addressing && !stream.has_offsets && !stream.has_vectors;
+    let indexed = f.as_binary(stream.pointer, Op::Index(4)).filter(|&(base, _)| is_plain && lp.is_invariant(f, base));
+    let is_counter = |value: Value| f.op(value) == Op::Phi && f.home(value) == lp.header;
+    let Some((_, counter)) = indexed.filter(|&(_, subscript)| is_counter(subscript)) else { return true };
+    let next = lp.next(f, counter);
+    let is_bookkeeping = |user: Value| user == next || matches!(f.op(user), Op::Index(_) | Op::Cmp(_));
+    let retires = f.users(counter).all(is_bookkeeping) && lp.insts(f).all(|inst| f.callee(inst).is_none());
+    retires && stream.is_unconditional && stream.step.as_constant().is_some()
 }
 
 fn never_wraps(f: &Function, lp: &Loop, evolution: &Evolution, ranges: &Ranges, mut pointer: Value) -> bool {
@@ -116,8 +117,10 @@ fn reduce(f: &mut Function, lp: &Loop, stream: &Stream, start: Value) {
     let next = Builder::at_end(f, lp.latch).binary(Op::PtrAdd, phi, bytes);
     f.set_incoming(phi, preheader, start);
     f.set_incoming(phi, lp.latch, next);
-    // Other uses may be where the pointer is out of bounds, and so differs from its counter.
+    // A conditional stream's other uses may be where the pointer is far out of bounds, and differs from its counter.
     let is_address =
         |f: &Function, user: Value| f.access(user).is_some() || f.as_binary_const(user, Op::PtrAdd).is_some();
-    f.replace_uses_where(stream.pointer, phi, |f, used| is_address(f, used.user) && lp.contains(f.home(used.user)));
+    f.replace_uses_where(stream.pointer, phi, |f, used| {
+        stream.is_unconditional || (is_address(f, used.user) && lp.contains(f.home(used.user)))
+    });
 }

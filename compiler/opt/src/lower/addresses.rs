@@ -33,9 +33,9 @@ pub fn run(f: &mut Function, cx: &mut Context) -> bool {
     }
     for (inst, (variable, offset)) in &accesses {
         let at = f.args(*inst).len() - 1;
-        let (old, in_loop) = (f.arg(*inst, at), loops.innermost(f.home(*inst)).is_some());
-        let is_alone = spread[variable].0 == spread[variable].1;
-        let new = emit(&mut Builder::before(f, *inst), cx.machine(), variable, *offset, is_alone && in_loop);
+        let (old, is_alone) = (f.arg(*inst, at), spread[variable].0 == spread[variable].1);
+        let is_shared = !is_alone || will_step(f, &loops, *inst, variable);
+        let new = emit(&mut Builder::before(f, *inst), cx.machine(), variable, *offset, is_shared);
         f.set_arg(*inst, at, new);
         remove_if_unused(f, old);
     }
@@ -75,16 +75,30 @@ fn without_constant(f: &Function, subscript: Value) -> Linear {
     if sum.constant.unsigned_abs() < MAX_CONSTANT || sum.terms.is_empty() { sum } else { whole }
 }
 
-fn emit(b: &mut Builder, machine: Machine, variable: &Variable, offset: i64, is_alone_in_loop: bool) -> Value {
-    // A constant ahead of the subscripts is hoisted with the base, which leaves a scaled register as the last step.
-    let near = match variable.terms.len() {
+/// Whether strength reduction is likely to make a counter of the pointer.
+fn will_step(f: &Function, loops: &Loops, access: Value, variable: &Variable) -> bool {
+    let Some(id) = loops.innermost(f.home(access)).filter(|&id| loops.children(id).is_empty()) else { return false };
+    let is_counter = |value: Value| f.op(value) == Op::Phi && f.home(value) == loops.header(id);
+    variable.terms.iter().any(|(subscript, _)| {
+        subscript.values().flat_map(|term| Linear::of(f, term).terms).any(|term| is_counter(term.0))
+    })
+}
+
+fn emit(b: &mut Builder, machine: Machine, variable: &Variable, mut offset: i64, is_shared: bool) -> Value {
+    let mut terms = variable.terms.clone();
+    // A load that can scale a register by itself has no room for a constant too.
+    if let Some((subscript, 4)) = terms.last_mut().filter(|_| machine.indexed_addressing && !is_shared) {
+        if offset % 4 == 0 && offset.unsigned_abs() < MAX_CONSTANT.into() {
+            subscript.constant = (std::mem::take(&mut offset) / 4) as i32;
+        }
+    }
+    let near = match terms.len() {
         0 => offset,
-        _ if machine.indexed_addressing && is_alone_in_loop => 0,
         _ if (-OFFSET_SPAN / 2..i64::from(machine.max_offset) / 2).contains(&offset) => offset,
         _ => offset.wrapping_add(OFFSET_SPAN / 2).rem_euclid(OFFSET_SPAN) - OFFSET_SPAN / 2,
     };
     let mut pointer = b.offset(variable.base, offset.wrapping_sub(near));
-    for (subscript, stride) in &variable.terms {
+    for (subscript, stride) in &terms {
         let subscript = subscript.emit(b);
         pointer = b.index(pointer, subscript, *stride);
     }

@@ -1,9 +1,11 @@
 //! Removes groups of phis that only pass one value round among themselves, which no look at a single phi can see.
 //!
 //! It assumes at first that back edges bring nothing new, and sweeps until that assumption is borne out, like
-//! Simpson's reverse-postorder value numbering.
+//! Simpson's reverse-postorder value numbering. Phis of one block that always hold the same value are then merged,
+//! by Alpern, Wegman and Zadeck's partition refinement.
 
-use sysyc_ir::{Function, Op, Table, Value};
+use rustc_hash::FxHashMap;
+use sysyc_ir::{Args, Function, Op, Table, Value};
 
 use crate::Context;
 
@@ -14,10 +16,30 @@ pub fn run(f: &mut Function, _: &mut Context) -> bool {
     let phis: Vec<Value> = f.loops().order().iter().flat_map(|&block| f.phis(block)).collect();
     let mut sources = Table::<Value, Option<Value>>::default();
     let has_settled = (0..MAX_SWEEPS).any(|_| !sweep(f, &phis, &mut sources));
-    let redundant = |phi: Value| Some((phi, sources[phi].filter(|&source| has_settled && source != phi)?));
-    let replacements: Vec<(Value, Value)> = phis.into_iter().filter_map(redundant).collect();
+    let redundant = |&phi: &Value| Some((phi, sources[phi].filter(|&source| has_settled && source != phi)?));
+    let replacements: Vec<(Value, Value)> = phis.iter().filter_map(redundant).collect();
     replacements.iter().for_each(|&(phi, source)| f.replace(phi, source));
-    !replacements.is_empty()
+    let remaining: Vec<Value> = phis.into_iter().filter(|&phi| f.block_of(phi).is_some()).collect();
+    merge_twins(f, &remaining) || !replacements.is_empty()
+}
+
+fn merge_twins(f: &mut Function, phis: &[Value]) -> bool {
+    // Each phi's class is named by its first member. All of one block and type start out together.
+    let mut leaders = Table::<Value, Option<Value>>::default();
+    for round in 0..MAX_SWEEPS {
+        let mut classes = FxHashMap::default();
+        let mut refine = |&phi: &Value| {
+            let operands = f.args(phi).iter().filter(|_| round > 0).map(|&arg| leaders[arg].unwrap_or(arg));
+            *classes.entry((f.home(phi), f.ty(phi), leaders[phi], operands.collect::<Args>())).or_insert(phi)
+        };
+        let refined: Vec<(Value, Value)> = phis.iter().map(|phi| (*phi, refine(phi))).collect();
+        if refined.iter().all(|&(phi, leader)| leaders[phi] == Some(leader)) {
+            let twins = refined.into_iter().filter(|(phi, leader)| phi != leader);
+            return twins.map(|(phi, leader)| f.replace(phi, leader)).count() > 0;
+        }
+        refined.into_iter().for_each(|(phi, leader)| leaders[phi] = Some(leader));
+    }
+    false
 }
 
 /// Gives each phi the one source of its operands, or else itself. Returns whether any changed.
