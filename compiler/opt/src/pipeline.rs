@@ -136,7 +136,7 @@ const OPTIMIZING: &[&str] = &[
     CLEAN_UP,
     "vectorize-straight",
     // Down to the machine.
-    "range-checks remainders division addresses simplify gvn dce hoist strength unroll exit-test",
+    "forward phis range-checks remainders division addresses simplify gvn dce hoist strength unroll exit-test",
     CLEAN_UP,
     "unroll-full sccp cfg ranges",
     CLEAN_UP,

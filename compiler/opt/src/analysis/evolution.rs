@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 use sysyc_ir::{Builder, Function, Op, Type, Value};
 
-use super::{Address, Linear};
+use super::{Address, Linear, Location};
 use crate::transform::Loop;
 
 /// How deep products such as `(i * n + j) * m` are followed.
@@ -57,6 +57,24 @@ impl<'a> Evolution<'a> {
     pub fn pointer_step(&self, f: &Function, pointer: Value) -> Option<Linear> {
         let Address { base, words } = Address::of(f, pointer);
         self.step_of_sum(f, &words, 0).filter(|_| self.lp.is_invariant(f, base))
+    }
+
+    /// Whether a scalar access starts beside an invariant place and then moves away from it, as `a[j]` does from
+    /// `a[i]` when `j` starts at `i + 1`. It must run in every iteration, and so stay in bounds and never wrap.
+    pub fn avoids(&self, f: &Function, access: Value, place: &Location) -> bool {
+        let Some((pointer, _)) = f.access(access).filter(|(_, ty)| ty.bytes() == 4 && place.length == 1) else {
+            return false;
+        };
+        let mut first = Address::of(f, pointer);
+        for (phi, factor) in first.words.terms.clone() {
+            if let Some(counter) = self.counter(phi) {
+                first.words.add_term(phi, factor.wrapping_neg());
+                first.words = first.words.plus(&Linear::of(f, counter.start), factor);
+            }
+        }
+        let step = || self.pointer_step(f, pointer).and_then(|step| step.as_constant());
+        let leads_away = |gap: i32| gap != 0 && step().is_some_and(|step| step.signum() == gap.signum());
+        self.lp.always_runs(f.home(access)) && first.distance_from(&place.address).is_some_and(leads_away)
     }
 
     fn step_of_sum(&self, f: &Function, sum: &Linear, depth: u32) -> Option<Linear> {

@@ -237,7 +237,13 @@ fn monotone_counters(f: &Function) -> Table<Value, Option<(Value, bool)>> {
     let mut counters = Table::default();
     for lp in Loop::already_canonical(f) {
         let is_bounded = |counted: &Counted| counted.is_exact && counted.cond != Cond::Ne;
-        let tests_counter = |counted: &Counted| counted.offset.as_constant() == Some(0);
+        // A rotated loop tests the stepped counter, so its first step goes untested.
+        let tests_counter = |counted: &Counted| {
+            let first =
+                f.as_const(counted.counter.start).zip(counted.step()).map(|(start, step)| start + i64::from(step));
+            counted.offset.as_constant() == Some(0)
+                || (counted.offset == counted.counter.step && first.is_some_and(|first| i32::try_from(first).is_ok()))
+        };
         if let Some(counted) = Counted::of(f, &lp).filter(is_bounded).filter(tests_counter) {
             counters[counted.counter.phi] = Some((counted.counter.start, counted.is_rising()));
         }

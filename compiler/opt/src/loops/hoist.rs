@@ -6,7 +6,7 @@
 use sysyc_ir::{Function, Op, Type, Value};
 
 use crate::Context;
-use crate::analysis::{Alias, Location, Memory, Speculation};
+use crate::analysis::{Alias, Evolution, Location, Memory, Speculation};
 use crate::transform::Loop;
 
 /// Each load is compared with every write.
@@ -21,7 +21,7 @@ pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
         if writes.iter().any(|&(inst, _)| memory.is_timer(f, inst)) {
             continue;
         }
-        let preheader = lp.preheader(f);
+        let (preheader, evolution) = (lp.preheader(f), Evolution::new(f, &lp));
         for inst in lp.insts(f).collect::<Vec<_>>() {
             if !f.args(inst).iter().all(|&arg| lp.is_invariant(f, arg)) {
                 continue;
@@ -30,13 +30,13 @@ pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
             let may_move = match f.op(inst) {
                 Op::Div | Op::Rem | Op::FDiv => lp.always_runs(block),
                 Op::Load => {
-                    is_undisturbed(f, memory, &writes, inst)
+                    is_undisturbed(f, memory, &evolution, &writes, inst)
                         && (lp.runs_before_any_exit(block)
                             || speculation.is_safe(f, inst, preheader, std::iter::empty()))
                 }
                 Op::Call(_) => {
                     let only_reads = !memory.has_effect(f, inst) && f.ty(inst) != Type::Ptr;
-                    only_reads && lp.runs_before_any_exit(block) && is_undisturbed(f, memory, &writes, inst)
+                    only_reads && lp.runs_before_any_exit(block) && is_undisturbed(f, memory, &evolution, &writes, inst)
                 }
                 op => op.is_pure(),
             };
@@ -49,10 +49,18 @@ pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
     changed
 }
 
-fn is_undisturbed(f: &Function, memory: &Memory, writes: &[(Value, Option<Location>)], reader: Value) -> bool {
+fn is_undisturbed(
+    f: &Function,
+    memory: &Memory,
+    evolution: &Evolution,
+    writes: &[(Value, Option<Location>)],
+    reader: Value,
+) -> bool {
     let read = memory.location(f, reader);
     let disturbs = |(writer, written): &(Value, Option<Location>)| match (&read, written) {
-        (Some(read), Some(written)) => memory.alias(f, read, written) != Alias::No,
+        (Some(read), Some(written)) => {
+            memory.alias(f, read, written) != Alias::No && !evolution.avoids(f, *writer, read)
+        }
         _ => memory.may_feed(f, *writer, reader),
     };
     writes.len() <= MAX_WRITES && !writes.iter().any(disturbs)

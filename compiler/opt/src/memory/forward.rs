@@ -103,6 +103,8 @@ impl Forwarder<'_> {
 
     /// Looks for what a place holds after the events of a block.
     fn search_block(&self, f: &mut Function, block: Block, place: &Location, ty: Type, budget: &mut u32) -> Found {
+        // A store that may hit the place changes nothing if it stores what the place held.
+        let mut maybe_stored = None;
         for &(inst, ref accessed) in self.events[block].iter().rev() {
             if f.block_of(inst).is_none() {
                 continue;
@@ -111,14 +113,23 @@ impl Forwarder<'_> {
             let value = if f.op(inst) == Op::Store { f.arg(inst, 0) } else { inst };
             match accessed.as_ref().map(|accessed| self.memory.alias(f, accessed, place)) {
                 _ if *budget == 0 => return Found::Clobbered,
-                Some(Alias::Must) if f.ty(value) == ty => return Found::Value(value),
+                Some(Alias::Must) if f.ty(value) == ty && maybe_stored.is_none_or(|stored| stored == value) => {
+                    return Found::Value(value);
+                }
+                Some(Alias::May)
+                    if f.op(inst) == Op::Store && place.length == 1 && f.ty(value) == ty && maybe_stored.is_none() =>
+                {
+                    maybe_stored = Some(value)
+                }
                 Some(Alias::Must | Alias::May) if f.op(inst) == Op::Store => return Found::Clobbered,
-                None if is_zeroed_by(f, inst, place) => return Found::Value(f.constant(ty, 0)),
+                None if maybe_stored.is_none() && is_zeroed_by(f, inst, place) => {
+                    return Found::Value(f.constant(ty, 0));
+                }
                 None if self.memory.may_write(f, inst, place.root) => return Found::Clobbered,
                 _ => {}
             }
         }
-        Found::Nothing
+        if maybe_stored.is_some() { Found::Clobbered } else { Found::Nothing }
     }
 
     fn forward_across_blocks(&mut self, f: &mut Function, load: Value) -> bool {

@@ -6,7 +6,7 @@
 use sysyc_ir::{Block, Builder, Function, Op, Type, Value};
 
 use crate::Context;
-use crate::analysis::{Alias, Location, Memory, Speculation};
+use crate::analysis::{Alias, Evolution, Location, Memory, Speculation};
 use crate::transform::{Loop, Variable};
 
 /// Each candidate is compared with every access.
@@ -24,12 +24,15 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
         if accesses.len() > MAX_ACCESSES || accesses.iter().any(|&(inst, _)| memory.is_timer(f, inst)) {
             continue;
         }
+        let evolution = Evolution::new(f, lp);
         let mut promoted = 0;
         for (store, place) in &accesses {
             let is_candidate =
                 f.block_of(*store).is_some() && f.op(*store) == Op::Store && lp.is_invariant(f, f.arg(*store, 1));
             let Some(place) = place.as_ref().filter(|_| is_candidate && promoted < MAX_PROMOTED) else { continue };
-            let Some(group) = sole_accesses(f, memory, &accesses, place, f.ty(f.arg(*store, 0))) else { continue };
+            let Some(group) = sole_accesses(f, memory, &evolution, &accesses, place, f.ty(f.arg(*store, 0))) else {
+                continue;
+            };
             let is_certain = group.iter().any(|&inst| lp.runs_before_any_exit(f.home(inst)));
             // A stale value written back could undo the other core's store, so an element must be sure to be accessed.
             let is_shared = cx.machine().cores > 1 && !place.address.words.terms.is_empty();
@@ -52,6 +55,7 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
 fn sole_accesses(
     f: &Function,
     memory: &Memory,
+    evolution: &Evolution,
     all: &[(Value, Option<Location>)],
     place: &Location,
     ty: Type,
@@ -61,6 +65,7 @@ fn sole_accesses(
         match other.as_ref().map(|other| memory.alias(f, place, other)) {
             Some(Alias::Must) if f.access(*inst)?.1 == ty => group.push(*inst),
             Some(Alias::No) => {}
+            Some(Alias::May) if evolution.avoids(f, *inst, place) => {}
             None if !memory.may_read(f, *inst, place.root) && !memory.may_write(f, *inst, place.root) => {}
             _ => return None,
         }

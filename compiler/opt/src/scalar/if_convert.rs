@@ -123,6 +123,9 @@ impl Converter<'_> {
         Some(match f.op(inst) {
             Op::Load if self.is_bold && self.is_safe_load(f, diamond, inst) => 2,
             Op::Store if self.is_bold && self.old_value(f, diamond, inst).is_some() => 1,
+            // Addresses end up inside their loads.
+            Op::Index(_) if self.is_bold => 0,
+            Op::Add if self.is_bold && f.users(inst).all(|user| matches!(f.op(user), Op::Index(_))) => 0,
             Op::Mul if is_power_of_two() => 1,
             Op::Div | Op::Rem if is_power_of_two() => 3,
             Op::Div | Op::Rem | Op::FDiv => 2 * self.machine.divide_cost,

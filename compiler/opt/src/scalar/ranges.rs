@@ -54,7 +54,11 @@ fn simpler(f: &mut Function, ranges: &Ranges, inst: Value) -> Option<Value> {
         Op::Min | Op::Max if is_ordered(Cond::Ge) => [y, x][usize::from(op == Op::Max)],
         Op::Abs if dividend.is_non_negative() => x,
         Op::Rem if is_small(dividend) || (dividend.is_non_negative() && is_ordered(Cond::Lt)) => x,
-        Op::Div => Builder::before(f, inst).ashr_const(x, power?.ilog2().into()),
+        Op::Div => {
+            let power =
+                power.or_else(|| f.as_const(y).filter(|&divisor| is_tested_multiple(f, ranges, x, divisor, block)))?;
+            Builder::before(f, inst).ashr_const(x, power.ilog2().into())
+        }
         Op::Rem => Builder::before(f, inst).and_const(x, power? - 1),
         // The sign bit in a test of `x % 2^k`.
         Op::And if ty == Type::I32 && dividend.is_non_negative() => {
@@ -63,4 +67,12 @@ fn simpler(f: &mut Function, ranges: &Ranges, inst: Value) -> Option<Value> {
         }
         _ => return None,
     })
+}
+
+/// Whether the block is reached only if the value's low bits are zero, as under `if (n % 2 == 0)`.
+fn is_tested_multiple(f: &Function, ranges: &Ranges, value: Value, power: i64, block: Block) -> bool {
+    let covers = |test: Value| f.as_binary_const(test, Op::And).is_some_and(|(_, mask)| (power - 1) & !mask == 0);
+    let is_zero =
+        |test: Value| ranges.is_computed_by(f, test, block) && ranges.at(f, test, block).as_constant() == Some(0);
+    power > 0 && power.count_ones() == 1 && f.users(value).take(16).any(|user| covers(user) && is_zero(user))
 }

@@ -28,10 +28,14 @@ pub fn run(f: &mut Function, _: &mut Context) -> bool {
     let mut threads = 0;
     for block in candidates {
         for pred in f.preds(block).to_vec() {
-            let Some(truth) = outcome_from(f, &ranges, pred, block).filter(|_| threads < MAX_THREADS) else { continue };
-            let target = f.succs(block)[usize::from(!truth)];
+            let target = outcome_from(f, &ranges, pred, block).map(|truth| f.succs(block)[usize::from(!truth)]);
             // A second way round the loop would leave it without a test in its latch.
-            if f.preds(block).len() > 1 && !loops.is_back_edge(block, target) {
+            let goes_round = |to: Block| loops.is_back_edge(block, to);
+            let pays = match target {
+                Some(target) => !goes_round(target),
+                None => brings_comparison(f, pred, block) && !f.succs(block).iter().any(|&to| goes_round(to)),
+            };
+            if pays && f.preds(block).len() > 1 && threads < MAX_THREADS {
                 thread(f, pred, block, target);
                 threads += 1;
             }
@@ -68,10 +72,19 @@ fn outcome_from(f: &Function, ranges: &Ranges, pred: Block, block: Block) -> Opt
     range(&local, condition).as_constant().map(|truth| truth != 0)
 }
 
-fn thread(f: &mut Function, pred: Block, block: Block, target: Block) {
+/// Whether the block only branches on a comparison that `pred` makes, which could then branch by itself.
+fn brings_comparison(f: &Function, pred: Block, block: Block) -> bool {
+    let is_merged = |test: Value| f.op(test) == Op::Phi && f.home(test) == block && f.body(block).next().is_none();
+    f.succs(pred).len() == 1
+        && f.branch(block).is_some_and(|(test, ..)| is_merged(test) && f.block_of(f.incoming(test, pred)) == Some(pred))
+}
+
+fn thread(f: &mut Function, pred: Block, block: Block, target: Option<Block>) {
     let stand_ins = f.phis(block).map(|phi| (phi, f.incoming(phi, pred))).collect();
     let copy = Region::capture(f, &[block]).paste(f, stand_ins);
-    f.set_jump(copy.block(block), target);
+    if let Some(target) = target {
+        f.set_jump(copy.block(block), target);
+    }
     f.redirect(pred, block, copy.block(block));
     for inst in f.inst_list(block) {
         let outside: Vec<Use> = f.uses(inst).iter().copied().filter(|&used| f.use_block(used) != block).collect();

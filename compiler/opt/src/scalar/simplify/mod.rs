@@ -87,10 +87,13 @@ fn rewrite(f: &mut Function, inst: Value) -> Option<Value> {
 }
 
 fn phi(f: &mut Function, phi: Value) -> Option<Value> {
-    let mut others = f.args(phi).iter().copied().filter(|&arg| arg != phi);
-    let first = others.next()?;
+    let others = f.args(phi).iter().copied().filter(|&arg| arg != phi);
+    let first = others.clone().next()?;
     if others.clone().all(|arg| arg == first) {
         return Some(first);
+    }
+    if let Some(narrowed) = phi_of_truths(f, phi) {
+        return Some(narrowed);
     }
     // Each path computes the same thing, as with `i = i + 1` before every `continue`.
     let is_twin = |arg: Value| f.op(arg) == f.op(first) && f.args(arg) == f.args(first);
@@ -99,6 +102,26 @@ fn phi(f: &mut Function, phi: Value) -> Option<Value> {
     }
     let (op, ty, args) = (f.op(first), f.ty(first), f.args(first).to_vec());
     Some(f.insert_before(f.first_non_phi(f.home(phi)), op, ty, &args))
+}
+
+/// A merge of comparisons that is only tested, as after inlining a predicate, merges truth values instead.
+fn phi_of_truths(f: &mut Function, phi: Value) -> Option<Value> {
+    let is_widened = |arg: Value| f.op(arg) == Op::ZExt;
+    let is_truth = |&arg: &Value| is_widened(arg) || matches!(f.as_const(arg), Some(0 | 1));
+    let is_only_tested = || f.users(phi).all(|user| matches!(f.op(user), Op::Cmp(_)));
+    let args = f.args(phi);
+    if f.ty(phi) != Type::I32
+        || !args.iter().all(is_truth)
+        || !args.iter().any(|&arg| is_widened(arg))
+        || !is_only_tested()
+    {
+        return None;
+    }
+    let (block, args) = (f.home(phi), args.to_vec());
+    let narrow = |arg| f.as_const(arg).map(|bit| f.bool(bit != 0)).unwrap_or_else(|| f.arg(arg, 0));
+    let truths: Vec<Value> = args.into_iter().map(narrow).collect();
+    let merged = f.add_phi_with(block, Type::I1, &truths);
+    Some(f.insert_before(f.first_non_phi(block), Op::ZExt, Type::I32, &[merged]))
 }
 
 fn address(b: &mut Builder, op: Op, pointer: Value, step: Value) -> Option<Value> {
