@@ -18,15 +18,18 @@ pub struct Remark {
     pub message: String,
 }
 
+/// Serves one module.
 #[derive(Debug)]
 pub struct Context {
     pub options: Options,
     remarks: Vec<Remark>,
+    /// Passes that have found nothing to do since the module last changed, and so need not run again.
+    pub(crate) settled: Vec<&'static str>,
 }
 
 impl Context {
     pub fn new(options: Options) -> Context {
-        Context { options, remarks: Vec::new() }
+        Context { options, remarks: Vec::new(), settled: Vec::new() }
     }
 
     /// By source line, and in the order of the passes within one. Copies of a loop share their remarks.

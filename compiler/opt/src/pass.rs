@@ -28,6 +28,9 @@ impl Pass {
 
     /// Returns whether the pass changed something.
     pub fn run(&self, module: &mut Module, cx: &mut Context) -> bool {
+        if cx.settled.contains(&self.name) {
+            return false;
+        }
         // No pass has to think about unreachable code that another one left.
         for f in &mut module.functions {
             f.remove_unreachable_blocks();
@@ -50,6 +53,11 @@ impl Pass {
             }
         }
         activity::set_function("");
+        if changed {
+            cx.settled.clear();
+        } else {
+            cx.settled.push(self.name);
+        }
         changed
     }
 }

@@ -56,7 +56,8 @@ struct Numbering {
 
 pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
     let (dominators, epochs) = (f.dominators(), Epochs::new(f, memory));
-    let mut known = Numbering { expressions: Scoped(FxHashMap::default()), constants: Scoped(FxHashMap::default()) };
+    let expressions = Scoped(FxHashMap::with_capacity_and_hasher(f.value_limit() / 2, Default::default()));
+    let mut known = Numbering { expressions, constants: Scoped(FxHashMap::default()) };
     let mut changed = false;
     for &block in dominators.preorder() {
         known.learn_from_branch(f, block);
