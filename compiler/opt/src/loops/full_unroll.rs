@@ -1,20 +1,24 @@
 //! Unrolls a loop completely when its trip count is a constant. The count, and the size that would remain after
 //! folding, come from running the loop on what is known at compile time, so the counter need not be affine.
+//! A loop with inner loops is unrolled if that gives those constant trip counts, for a later run to unroll.
 //!
 //! `short` leaves to the vectorizer any loop that is long enough for it and folds little.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use sysyc_ir::{Block, Function, Op, Type, Value, eval};
+use sysyc_ir::{Block, Function, LoopId, Op, Type, Value, eval};
 
 use crate::Context;
 use crate::analysis::{Address, Memory};
 use crate::transform::Loop;
 
 const MAX_TRIPS: u32 = 80;
+const MAX_INNER_TRIPS: u32 = 9;
 const MAX_BODY: usize = 250;
 /// What a loop may grow to, and what it may if most of its work folds away.
 const MAX_SIZE: u32 = 200;
-const MAX_FOLDED_SIZE: u32 = 1200;
+const MAX_FOLDED_SIZE: u32 = 1600;
+/// Ends a dry run in which nearly everything folds.
+const MAX_EXECUTED: u32 = 20_000;
 const CALL_SIZE: u32 = 12;
 /// Instructions that one run may paste into a function.
 const BUDGET: usize = 12_000;
@@ -29,8 +33,13 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
 }
 
 fn unroll_all(f: &mut Function, memory: &Memory, cx: &mut Context, max_plain_trips: u32) -> bool {
-    let mut spent = 0;
-    for lp in Loop::innermost(f) {
+    let (mut spent, mut unrolled) = (0, FxHashSet::default());
+    let mut loops = Loop::all(f);
+    loops.retain(|lp| lp.forest.children(lp.id).iter().all(|&child| lp.forest.children(child).is_empty()));
+    for lp in loops {
+        if lp.forest.children(lp.id).iter().any(|child| unrolled.contains(child)) {
+            continue;
+        }
         let size = lp.size(f);
         let Some(run) = (size <= MAX_BODY && spent < BUDGET).then(|| DryRun::of(f, memory, &lp)).flatten() else {
             continue;
@@ -38,11 +47,12 @@ fn unroll_all(f: &mut Function, memory: &Memory, cx: &mut Context, max_plain_tri
         let is_small = run.trips <= max_plain_trips && run.remaining <= MAX_SIZE && !f.hints(lp.header).unrolled;
         let folds =
             run.decisions >= run.trips && run.remaining <= MAX_FOLDED_SIZE && 3 * run.remaining <= 2 * run.executed;
-        if run.trips == 1 || is_small || folds {
+        if run.trips == 1 || (is_small && lp.is_innermost()) || folds {
             cx.applied(lp.line(f), format!("fully unrolled, {} iterations", run.trips));
             // What is left of the loop is never reached, as constant propagation will find.
             lp.peel(f, run.trips);
             spent += size * run.trips as usize;
+            unrolled.insert(lp.id);
         }
     }
     spent > 0
@@ -63,17 +73,38 @@ struct DryRun {
 impl DryRun {
     fn of(f: &Function, memory: &Memory, lp: &Loop) -> Option<DryRun> {
         let mut run = DryRun::default();
-        let mut from = lp.preheader(f);
-        while run.trips == 0 || run.taken.contains(&(lp.latch, lp.header)) {
-            run.known = f.phis(lp.header).filter_map(|phi| Some((phi, run.value(f, f.incoming(phi, from))?))).collect();
-            if run.trips == MAX_TRIPS || run.remaining > MAX_FOLDED_SIZE || (run.known.is_empty() && run.trips > 0) {
+        run.trips = run.repeat(f, memory, lp, lp.id)?;
+        Some(run)
+    }
+
+    /// Runs `lp`, or a loop inside it, and gives the number of iterations.
+    fn repeat(&mut self, f: &Function, memory: &Memory, lp: &Loop, id: LoopId) -> Option<u32> {
+        let (forest, header) = (&lp.forest, lp.forest.header(id));
+        let pred = |inside| f.preds(header).iter().copied().find(|&pred| forest.contains(id, pred) == inside);
+        let (mut from, latch, mut trips) = (pred(false)?, pred(true)?, 0);
+        while trips == 0 || self.taken.contains(&(latch, header)) {
+            let carried: Vec<_> =
+                f.phis(header).filter_map(|phi| Some((phi, self.value(f, f.incoming(phi, from))?))).collect();
+            let is_too_long = trips == MAX_TRIPS || self.remaining > MAX_FOLDED_SIZE || self.executed > MAX_EXECUTED;
+            if is_too_long || (carried.is_empty() && trips > 0) {
                 return None;
             }
-            run.taken.clear();
-            lp.blocks().iter().for_each(|&block| run.visit(f, memory, lp, block));
-            (from, run.trips) = (lp.latch, run.trips + 1);
+            self.known.retain(|&value, _| !forest.defines(f, id, value));
+            self.known.extend(carried);
+            self.taken.retain(|edge| !forest.contains(id, edge.0));
+            for &block in forest.blocks(id) {
+                let is_entered = f.preds(block).iter().any(|&pred| self.taken.contains(&(pred, block)));
+                match forest.headed_by(block) {
+                    _ if forest.innermost(block) == Some(id) => self.visit(f, memory, lp, block),
+                    Some(inner) if is_entered => {
+                        _ = self.repeat(f, memory, lp, inner).filter(|&n| n <= MAX_INNER_TRIPS)?
+                    }
+                    _ => {}
+                }
+            }
+            (from, trips) = (latch, trips + 1);
         }
-        Some(run)
+        Some(trips)
     }
 
     fn value(&self, f: &Function, value: Value) -> Option<i64> {
@@ -81,7 +112,7 @@ impl DryRun {
     }
 
     fn visit(&mut self, f: &Function, memory: &Memory, lp: &Loop, block: Block) {
-        if block != lp.header {
+        if lp.forest.headed_by(block).is_none() {
             let arrivals: Vec<Block> =
                 f.preds(block).iter().copied().filter(|&pred| self.taken.contains(&(pred, block))).collect();
             let Some(&first) = arrivals.first() else { return };
@@ -108,7 +139,8 @@ impl DryRun {
             .extend(f.succs(block).iter().filter(|&&to| decided.is_none_or(|only| to == only)).map(|&to| (block, to)));
         self.executed += u32::from(f.succs(block).len() > 1);
         self.remaining += u32::from(f.succs(block).len() > 1 && decided.is_none());
-        self.decisions += u32::from(decided.is_some() && f.succs(block).iter().all(|&to| lp.contains(to)));
+        let stays = |&to: &Block| lp.forest.block_depth(to) >= lp.forest.block_depth(block);
+        self.decisions += u32::from(decided.is_some() && f.succs(block).iter().all(stays));
     }
 
     fn fold(&self, f: &Function, memory: &Memory, inst: Value) -> Option<i64> {

@@ -60,12 +60,27 @@ fn shared_quotient(f: &mut Function, rem: Value) -> Option<Value> {
         .then(|| Builder::before(f, rem).binary(Op::Div, x, divisor))
 }
 
+/// `x % 2`: the lowest bit and the sign are found side by side, which is a step shorter than rounding first.
+fn signed_parity(b: &mut Builder, machine: Machine, x: Value) -> Value {
+    let parity = b.and_const(x, 1);
+    if machine.select {
+        let (is_negative, negated) = (b.cmp_const(Cond::Lt, x, 0), b.neg(parity));
+        return b.select(is_negative, negated, parity);
+    }
+    let sign = b.ashr_const(x, 31);
+    let flipped = b.xor(parity, sign);
+    b.sub(flipped, sign)
+}
+
 fn by_constant(b: &mut Builder, machine: Machine, inst: Value, range: Interval, divisor: i64) -> Value {
     let (x, magnitude) = (b.f.arg(inst, 0), divisor.abs());
     let is_power_of_two = magnitude.count_ones() == 1;
     let is_remainder = b.f.op(inst) == Op::Rem;
     if is_remainder && !is_power_of_two && magnitude % 2 == 1 && is_only_compared_with_zero(b.f, inst) {
         return indivisibility(b, x, magnitude);
+    }
+    if is_remainder && magnitude == 2 && !range.is_non_negative() {
+        return signed_parity(b, machine, x);
     }
     if is_remainder && is_power_of_two {
         let biased = round_towards_zero(b, x, range, magnitude);
