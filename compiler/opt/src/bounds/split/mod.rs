@@ -33,7 +33,7 @@ const CALL_WORK: f32 = 40.0;
 const MAX_TABLE_WORDS: u32 = 64;
 
 pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
-    let mut splitter = Splitter { room: FUNCTION_GROWTH + f.all_insts().count(), settled: FxHashSet::default() };
+    let mut splitter = Splitter { room: FUNCTION_GROWTH + f.all_insts().count(), borders: FxHashSet::default() };
     let mut changed = false;
     for _ in 0..MAX_ROUNDS {
         let plans = splitter.choose(f, memory, cx);
@@ -42,7 +42,7 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
         }
         for plan in plans {
             cx.applied(plan.level.lp.line(f), plan.remark);
-            splitter.settled.extend(pieces::make(f, &plan));
+            splitter.borders.extend(pieces::make(f, &plan));
         }
         // The next round must not see tests that only dead code makes.
         scalar::simplify::run(f, cx);
@@ -57,8 +57,8 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
 struct Splitter {
     /// How many instructions may still be added.
     room: usize,
-    /// The headers of the pieces that keep their tests.
-    settled: FxHashSet<Block>,
+    /// The headers of the pieces that keep their tests, and are not split again.
+    borders: FxHashSet<Block>,
 }
 
 impl Splitter {
@@ -70,7 +70,8 @@ impl Splitter {
             return Vec::new();
         }
         // What room there is goes to the interior of a nest before its borders.
-        let is_in_border = |lp: &Loop| lp.forest.enclosing(lp.header).any(|id| f.hints(lp.forest.header(id)).remainder);
+        let is_in_border =
+            |lp: &Loop| lp.forest.enclosing(lp.header).any(|id| self.borders.contains(&lp.forest.header(id)));
         levels.sort_by_key(|level| is_in_border(&level.lp));
         let ranges = Ranges::with_inputs(f, |value| table_entry_range(f, memory, value));
         let frequencies = Frequencies::new(f);
@@ -84,7 +85,9 @@ impl Splitter {
             let least_weight =
                 if cx.options.minimum_thresholds { 0.0 } else { work(f, lp, &frequencies) / WORK_PER_TEST };
             let finder = Finder { f, level: &level, loops: &loops, ranges: &ranges, frequencies: &frequencies };
-            let Some(plan) = Plan::new(&finder, least_weight) else { continue };
+            let Some(mut plan) = Plan::new(&finder, least_weight) else { continue };
+            // The border of a border is a corner.
+            plan.pieces.iter_mut().for_each(|piece| piece.is_rare |= piece.is_border && is_in_border(lp));
             let growth = lp.size(f) * plan.copies();
             if growth > self.room.min(MAX_GROWTH) {
                 cx.missed(lp.line(f), "not split at the tests of its counter: the code would grow too much");
@@ -98,7 +101,7 @@ impl Splitter {
     }
 
     fn candidate(&self, f: &Function, lp: &Loop, cx: &Context) -> Option<Level> {
-        let level = Level::of(f, lp).filter(|_| !f.hints(lp.header).remainder && !self.settled.contains(&lp.header))?;
+        let level = Level::of(f, lp).filter(|_| !f.hints(lp.header).remainder && !self.borders.contains(&lp.header))?;
         let is_short = level.counted.constant_back_edges(f).is_some_and(|trips| trips <= FEW_TRIPS);
         let is_small = lp.insts(f).nth(4 * MAX_GROWTH).is_none();
         let has_test = || lp.insts(f).any(|inst| Test::may_be(f, lp, inst));

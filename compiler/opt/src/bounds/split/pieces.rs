@@ -16,14 +16,14 @@ pub fn make(f: &mut Function, plan: &Plan) -> Vec<Block> {
     detach_final_counter(f, level);
     let limits = emit_limits(f, plan, others);
     let region = Region::capture(f, lp.blocks());
-    let mut settled = Vec::new();
+    let mut borders = Vec::new();
     for (piece, limit) in others.iter().zip(limits) {
         let copy = region.paste(f, Default::default());
         run_ahead(f, plan, &copy, limit, piece.length == Some(1));
-        settled.extend(specialize(f, plan, piece, &copy));
+        borders.extend(specialize(f, plan, piece, &copy));
     }
-    settled.extend(specialize(f, plan, last, &Mapping::default()));
-    settled
+    borders.extend(specialize(f, plan, last, &Mapping::default()));
+    borders
 }
 
 /// Computes where each piece ends. None ends beyond the loop's own limit.
@@ -85,8 +85,7 @@ fn specialize(f: &mut Function, plan: &Plan, piece: &Piece, copy: &Mapping) -> O
     let lp = &plan.level.lp;
     let header = copy.block(lp.header);
     f.hints_mut(header).remainder |= piece.is_border && piece.is_short() && piece.length != Some(1);
-    if piece.length == Some(0) {
-        // The fallback for ints that wrap.
+    if piece.is_rare {
         let headers = lp.blocks().iter().filter(|&&block| lp.forest.headed_by(block).is_some());
         headers.for_each(|&block| f.hints_mut(copy.block(block)).remainder = true);
     }

@@ -30,6 +30,8 @@ pub struct Piece {
     pub length: Option<i128>,
     /// It keeps tests that another piece loses, and must not be split again.
     pub is_border: bool,
+    /// It runs so little that no loop in it is worth growing.
+    pub is_rare: bool,
 }
 
 impl Piece {
@@ -75,7 +77,8 @@ impl Plan {
             pieces.push(Piece {
                 end: Cut::Earliest(Vec::new()),
                 outcomes: Vec::new(),
-                length: Some(0),
+                length: None,
+                is_rare: true,
                 is_border: true,
             });
         }
@@ -186,7 +189,13 @@ fn pieces_between(finder: &Finder, cuts: Vec<Cut>, tests: &[Test], is_bordered: 
         let outcome = |test: &Test| Some((test.inst, test.cases.iter().find(holds)?.outcome));
         let is_border = (at == 1) != is_bordered;
         if length.is_none_or(|length| length > 0) {
-            pieces.push(Piece { end, outcomes: tests.iter().filter_map(outcome).collect(), length, is_border });
+            pieces.push(Piece {
+                end,
+                outcomes: tests.iter().filter_map(outcome).collect(),
+                length,
+                is_border,
+                is_rare: false,
+            });
         }
         if reaches_limit {
             break;
