@@ -88,7 +88,7 @@ fn independent_groups(f: &mut Function, memory: &Memory, cx: &mut Context) -> Ve
                     group.split_off(1)
                 }
             };
-            pending.extend((rest.len() > 1).then(|| (rest.len(), rest)));
+            pending.extend((rest.len() > 1).then_some((rest.len(), rest)));
         }
     }
     accepted
