@@ -47,6 +47,18 @@ impl<'a> Memory<'a> {
         }
     }
 
+    /// Whether the object may be a constant, to which not even its own value may be written back.
+    pub fn may_be_read_only(&self, f: &Function, root: Option<Value>) -> bool {
+        let is_constant = |index: usize| self.globals[index].constant;
+        let reached = match root.map(|root| f.op(root)) {
+            Some(Op::Global(id)) => return is_constant(id.index()),
+            Some(Op::Param(index)) => self.effects.param_globals(self.id, index),
+            Some(_) => return false,
+            None => None,
+        };
+        reached.map_or_else(|| (0..self.globals.len()).any(is_constant), |set| set.ones().any(is_constant))
+    }
+
     pub fn location_at(&self, f: &Function, pointer: Value, ty: Type) -> Location {
         Location { root: self.root(f, pointer), address: Address::of(f, pointer), length: ty.bytes() as i32 / 4 }
     }

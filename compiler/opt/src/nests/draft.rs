@@ -56,7 +56,8 @@ impl<'a> Draft<'a> {
         self.f.set_branch(self.fork, test, self.entry, fallback);
         if outlook == Outlook::Likely && self.worthwhile.is_none() {
             self.f.hints_mut(self.fork).odds = Some(99);
-            self.original.loops.iter().for_each(|lp| self.f.hints_mut(lp.header).remainder = true);
+            // The other passes over nests would only make the same check again.
+            self.f.hints_mut(self.original.root().header).unrolled = true;
         }
         outlook
     }
@@ -97,6 +98,11 @@ impl<'a> Draft<'a> {
 
     pub fn is_checked(&self) -> bool {
         !self.condition.is_always()
+    }
+
+    /// Whether it is a store that must not be made, even with the old value, unless the program makes it.
+    pub fn may_write_constant(&self, access: &Access) -> bool {
+        access.is_store && self.site.memory.may_be_read_only(self.f, self.site.memory.root(self.f, access.base))
     }
 
     /// That an access could be made in any iteration of the loops around it, whether or not the program makes it.

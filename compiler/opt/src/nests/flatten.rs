@@ -18,15 +18,16 @@ pub fn flatten(draft: &mut Draft, nest: &Nest, level: &Level, limit: usize) -> R
     let mut speculated = 0;
     while let Some(top) = Varying::new(draft.f, level, None).first_branch(draft.f, level) {
         let (region, join) = region_after(draft.f, level, top).ok_or(DIVERGES)?;
-        speculated +=
-            region.iter().map(|&block| draft.f.body(block).map(|it| weight(draft.f, it)).sum::<usize>()).sum::<usize>();
+        let insts = region.iter().flat_map(|&block| draft.f.body(block));
+        speculated += insts.map(|inst| weight(draft.f, inst)).sum::<usize>();
         let is_made_anyway = |access: &Access| {
             let is_same = |other: &&Access| (other.base, &other.words) == (access.base, &access.words);
             nest.accesses.iter().filter(is_same).any(|other| level.lp.dominators.dominates(other.block, top))
         };
-        let risky = nest.accesses.iter().filter(|access| region.contains(&access.block) && !is_made_anyway(access));
+        let guarded = || nest.accesses.iter().filter(|access| region.contains(&access.block));
+        let risky = guarded().filter(|access| !is_made_anyway(access));
         let is_safe = Condition::all(risky.map(|access| draft.is_in_bounds(nest, access)));
-        if speculated > limit || !draft.require(is_safe) {
+        if speculated > limit || guarded().any(|access| draft.may_write_constant(access)) || !draft.require(is_safe) {
             return Err(DIVERGES);
         }
         convert(draft.f, top, &region, join);

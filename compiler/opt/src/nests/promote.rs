@@ -17,7 +17,8 @@ pub fn promote(draft: &mut Draft, nest: &Nest) {
             left.retain(|access| !is_same(access));
             let access_of = |access: &Access| draft.f.access(access.inst).expect("a load or store");
             let (pointer, ty) = access_of(first);
-            if !lp.is_invariant(draft.f, pointer) || group.iter().any(|access| access_of(access).1 != ty) {
+            let is_unfit = |access: &&Access| access_of(access).1 != ty || draft.may_write_constant(access);
+            if !lp.is_invariant(draft.f, pointer) || group.iter().any(is_unfit) {
                 continue;
             }
             let is_written = group.iter().any(|access| access.is_store);

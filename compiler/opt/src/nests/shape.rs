@@ -17,6 +17,8 @@ const MAX_SIZE: usize = 320;
 /// Taken for a loop whose count is not known.
 const TYPICAL_TRIPS: f32 = 128.0;
 const FLOAT_LATENCY: f32 = 4.0;
+/// Chains never overlap perfectly, so it takes a few more of them to keep the units busy.
+const LATENCY_MARGIN: f32 = 1.5;
 const FLOAT_DIVIDE_CYCLES: f32 = 18.0;
 /// For an access that touches a new cache line in every iteration.
 const MISS_CYCLES: f32 = 8.0;
@@ -146,21 +148,23 @@ impl Model {
 
     /// For one iteration of the innermost loop.
     fn cycles(&self, shape: Shape) -> f32 {
-        let (mut issued, mut memory, mut arithmetic, mut stalls) = (1.0, 0.0, 0.0, 0.0);
+        let (mut issued, mut memory, mut arithmetic, mut dividing, mut stalls) = (1.0, 0.0, 0.0, 0.0, 0.0);
+        let lines_across = (4 * shape.groups * self.width()) as f32 / self.machine.line_bytes as f32;
         for item in &self.items {
             let (copies, is_vector) = (item.copies(shape) as f32, self.in_vectors && item.by_column);
             match item.kind {
                 Kind::Resident | Kind::Pointer { .. } => continue,
-                Kind::Miss => stalls += MISS_CYCLES * copies.max(0.25 * (shape.groups * self.width()) as f32 / 4.0),
+                Kind::Miss => stalls += MISS_CYCLES * copies.max(lines_across),
                 Kind::Load if is_vector => memory += 2.0 * copies,
                 Kind::Load | Kind::Store => memory += copies,
-                Kind::Compute(Op::FDiv) => arithmetic += FLOAT_DIVIDE_CYCLES * copies,
+                Kind::Compute(Op::FDiv) => dividing += FLOAT_DIVIDE_CYCLES * copies,
                 Kind::Compute(_) if is_vector || item.is_float => arithmetic += copies,
                 Kind::Compute(_) => {}
             }
             issued += copies;
         }
-        let busiest = [issued / 2.0, memory, arithmetic, self.latency].into_iter().fold(0.0, f32::max);
+        let busiest =
+            [issued / 2.0, memory, arithmetic, dividing, LATENCY_MARGIN * self.latency].into_iter().fold(0.0, f32::max);
         // In order, arithmetic waits for the first loads; out of order, fewer instructions leave more of the window.
         stalls + busiest + if self.machine.in_order { 3.0 + memory / 2.0 } else { issued / 8.0 }
     }

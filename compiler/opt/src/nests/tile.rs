@@ -239,7 +239,9 @@ fn jam_with_rest(draft: &mut Draft, mut header: Block, mut lanes: Lanes, tapers:
         let Some(rest) = rest else { return Ok(()) };
         header = rest;
         if trips.is_none() || !tapers {
-            lanes.count = if tapers && lanes.in_vectors && lanes.count > LANES { LANES } else { 1 };
+            let group = if lanes.in_vectors { LANES } else { 1 };
+            let narrower = [4 * group, group].into_iter().find(|&count| tapers && 3 * count <= 2 * lanes.count);
+            lanes.count = narrower.unwrap_or(1);
         }
     }
     let level = draft.level(header)?;

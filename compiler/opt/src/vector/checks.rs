@@ -125,14 +125,3 @@ pub fn possible_objects(f: &mut Function, memory: &Memory, root: Option<Value>) 
     }
     roots.into_iter().filter_map(|root| Some((root, memory.object_words(f, root)?))).collect()
 }
-
-pub fn may_be_read_only(f: &Function, memory: &Memory, root: Option<Value>) -> bool {
-    let is_constant = |index: usize| memory.globals[index].constant;
-    let reached = match root.map(|root| f.op(root)) {
-        Some(Op::Global(id)) => return is_constant(id.index()),
-        Some(Op::Param(index)) => memory.effects.param_globals(memory.id, index),
-        Some(_) => return false,
-        None => None,
-    };
-    reached.map_or_else(|| (0..memory.globals.len()).any(is_constant), |set| set.ones().any(is_constant))
-}

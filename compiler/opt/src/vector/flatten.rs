@@ -12,7 +12,7 @@ use sysyc_ir::{Args, Block, Function, Op, Type, Value};
 
 use super::Refusal;
 use super::body::Body;
-use super::checks::{Check, may_be_read_only, possible_objects};
+use super::checks::{Check, possible_objects};
 use super::predicates::{Predicates, covers};
 use crate::analysis::{Address, Alias, Evolution, Location, Memory};
 use crate::transform::Loop;
@@ -102,7 +102,7 @@ impl<'a> Flattener<'a, '_> {
         let (pointer, runs) = (self.code.copy_of(pointer), self.code.runs(f, f.home(inst)));
         let stored = (f.op(inst) == Op::Store).then(|| self.code.copy_of(f.arg(inst, 0)));
         let is_plain_store = stored.is_some() && (f.as_const(runs) == Some(1) || self.is_overwritten_if_skipped(f, at));
-        let may_write_back = || !may_be_read_only(f, self.memory, self.accesses[at].location.root);
+        let may_write_back = || !self.memory.may_be_read_only(f, self.accesses[at].location.root);
         let is_harmless = is_plain_store || ((stored.is_none() || may_write_back()) && self.make_safe(f, at, pointer));
         match stored {
             None if is_harmless => Ok(self.load(f, at, ty, pointer)),

@@ -133,7 +133,7 @@ impl Nest {
     }
 
     pub fn outlook(&self, condition: &Condition) -> Outlook {
-        self.samples.outlook(condition)
+        self.samples.outlook(self, condition)
     }
 
     fn if_hopeful(&self, condition: Condition) -> Condition {

@@ -2,6 +2,7 @@
 //! goes round several times. A check that passes only when loops are nearly empty is not worth making.
 //! Nothing here bears on correctness.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use sysyc_ir::{Function, Value};
@@ -13,7 +14,7 @@ const WANTED: usize = 12;
 const MIN_SPAN: i128 = 3;
 /// For values that start loops, and for those that end them.
 const SMALL: [i128; 3] = [0, 1, 2];
-const LARGE: [i128; 4] = [7, 12, 20, 33];
+const LARGE: [i128; 4] = [9, 11, 14, 16];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outlook {
@@ -26,7 +27,10 @@ type Run = BTreeMap<Value, i128>;
 
 #[derive(Default)]
 pub(super) struct Samples {
-    runs: Vec<Run>,
+    spans: Vec<Span>,
+    /// How many of the spans are not the nest's own.
+    outside: usize,
+    runs: OnceCell<Vec<Run>>,
 }
 
 /// A counter with its least and greatest value.
@@ -43,20 +47,22 @@ impl Samples {
             let (low, high) = nest.counter_range(level);
             (level.counter, low.clone(), high.clone())
         });
-        let spans: Vec<Span> = outside.chain(inside).collect();
-        let mut seed = 1;
-        let attempts = (0..ATTEMPTS).filter_map(|_| attempt(nest, &spans, around.len(), &mut seed));
-        Samples { runs: attempts.take(WANTED).collect() }
+        Samples { spans: outside.chain(inside).collect(), outside: around.len(), runs: OnceCell::new() }
     }
 
-    pub fn outlook(&self, condition: &Condition) -> Outlook {
-        let passes = self.runs.iter().filter(|run| condition.holds_for(&|symbol| value_in(run, symbol))).count();
+    pub fn outlook(&self, nest: &Nest, condition: &Condition) -> Outlook {
+        if condition.is_always() || condition.is_never() {
+            return if condition.is_always() { Outlook::Likely } else { Outlook::Hopeless };
+        }
+        let runs = self.runs.get_or_init(|| {
+            let mut seed = 1;
+            (0..ATTEMPTS).filter_map(|_| attempt(nest, &self.spans, self.outside, &mut seed)).take(WANTED).collect()
+        });
+        let passes = runs.iter().filter(|run| condition.holds_for(&|symbol| value_in(run, symbol))).count();
         match passes {
-            _ if condition.is_always() => Outlook::Likely,
-            _ if condition.is_never() => Outlook::Hopeless,
-            _ if self.runs.is_empty() => Outlook::Possible,
+            _ if runs.is_empty() => Outlook::Possible,
             0 => Outlook::Hopeless,
-            _ if passes < self.runs.len() => Outlook::Possible,
+            _ if passes < runs.len() => Outlook::Possible,
             _ => Outlook::Likely,
         }
     }
