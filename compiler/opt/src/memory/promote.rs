@@ -38,7 +38,7 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
             let is_shared = cx.machine().cores > 1 && !place.address.words.terms.is_empty();
             let is_safe =
                 is_certain || (!is_shared && speculation.is_safe(f, *store, lp.preheader(f), std::iter::empty()));
-            if is_safe {
+            if is_safe && !memory.may_be_read_only(f, place.root) {
                 promote(f, lp, f.arg(*store, 1), f.ty(f.arg(*store, 0)), &group);
                 promoted += 1;
             }

@@ -36,27 +36,15 @@ pub fn promote(draft: &mut Draft, nest: &Nest) {
 /// `accesses` are in the order of the loop's blocks.
 fn keep_in_register(f: &mut Function, lp: &Loop, accesses: &[Value]) {
     let ((pointer, ty), preheader) = (f.access(accesses[0]).expect("a load or store"), lp.preheader(f));
+    let mut accesses = accesses.to_vec();
+    if accesses.iter().any(|&inst| f.op(inst) == Op::Store) {
+        // The exit stores what it would have loaded, and that load is replaced with the rest.
+        let start = f.first_non_phi(lp.exits[0].1);
+        let mut b = Builder::before(f, start);
+        accesses.push(b.load(ty, pointer));
+        b.store(accesses[accesses.len() - 1], pointer);
+    }
     let mut variable = Variable::new(ty);
     variable.define(preheader, Builder::at_end(f, preheader).load(ty, pointer));
-    // Until the end a store stands for its value, which may be a load that is yet to be replaced.
-    let stores: Vec<Value> = accesses.iter().copied().filter(|&inst| f.op(inst) == Op::Store).collect();
-    stores.iter().for_each(|&store| variable.define(f.home(store), store));
-    let mut last_store = None;
-    for &inst in accesses {
-        if f.op(inst) == Op::Store {
-            last_store = Some(inst);
-        } else {
-            let block = f.home(inst);
-            let value = last_store.filter(|&store| f.home(store) == block);
-            let value = value.unwrap_or_else(|| variable.value_at_start(f, block));
-            f.replace(inst, value);
-        }
-    }
-    if !stores.is_empty() {
-        let (from, exit) = lp.exits[0];
-        let (value, first) = (variable.value_at_end(f, from), f.first_non_phi(exit));
-        Builder::before(f, first).store(value, pointer);
-    }
-    stores.into_iter().for_each(|store| f.replace(store, f.arg(store, 0)));
-    variable.finish(f);
+    variable.replace_accesses(f, &accesses);
 }
