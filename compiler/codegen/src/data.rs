@@ -17,7 +17,7 @@ const SPARSE_ZERO_WORDS: usize = 1 << 16;
 /// Initialized words closer than this are copied together.
 const RUN_GAP_WORDS: u32 = 64;
 
-pub const PAGE_BYTES: i64 = 4096;
+const PAGE_BYTES: i64 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Section {

@@ -29,6 +29,7 @@ pub struct Description {
     pub small_data_bytes: i64,
     pub small_data_bias: i64,
     pub small_data_alignment: i64,
+    pub small_data_section: &'static str,
     pub comment: &'static str,
     pub preamble: &'static str,
 }
@@ -125,6 +126,7 @@ pub struct InstructionInfo {
     pub uses: &'static [Reg],
     pub defs: &'static [Reg],
     pub is_terminator: bool,
+    pub is_commutable: bool,
     pub is_call: bool,
     pub may_load: bool,
     pub may_store: bool,

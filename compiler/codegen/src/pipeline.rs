@@ -36,6 +36,7 @@ const BEFORE_ALLOCATION: &[Stage] = &[
     optional("machine-hoist", |f, c| improve::hoist(f, c.target)),
     optional("peephole", |f, c| c.backend.peephole.into_iter().for_each(|rewrite| rewrite(f))),
     optional("machine-cse", |f, c| improve::reuse(f, c.target)),
+    optional("global-schedule", |f, c| schedule::advance(f, c.target)),
     optional("pair", |f, c| improve::pair_accesses(f, c.target)),
     optional("schedule", |f, c| schedule::before_allocation(f, c.target)),
 ];

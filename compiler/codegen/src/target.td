@@ -202,6 +202,7 @@ class Instruction<dag outputs, dag inputs, string syntax, Sched sched> {
   int AccessBytes = 0;         // of a load or a store
   int Increments = 0;          // 1 or -1 if it adds or subtracts its immediate, on a whole register
   bit isTerminator = 0;
+  bit isCommutable = 0;        // its two inputs may be exchanged
   bit isCall = 0;
   bit mayLoad = 0;
   bit mayStore = 0;
@@ -294,6 +295,7 @@ class Target {
   int SmallDataBytes;      // how much is reachable from one base
   int SmallDataBias;       // how far the base is from the start
   int SmallDataAlignment;
+  string SmallDataSection;
   string Comment;
   string Preamble;
 }

@@ -42,6 +42,7 @@ def AArch64 : Target {
   let SmallDataBytes = 4096;
   let SmallDataBias = 0;
   let SmallDataAlignment = 4096;
+  let SmallDataSection = ".data";
   let Comment = "//";
   let Preamble = ".arch armv8-a";
 }

@@ -62,7 +62,9 @@ multiclass Pair<dag results, dag values, string mnemonic, Size size, Sched sched
 
 multiclass Accesses<string suffix, RegisterClass reg, Size size> {
   let mayLoad = 1 in {
-    defm "LDR" # suffix : Forms<"ldr", "LDP" # suffix, (outs reg:$t), (ins), size, !if(!le(size.Bytes, 8), Load8, Load16)>;
+    // A pair of vectors takes as long to load as two, and holds back the first.
+    defm "LDR" # suffix : Forms<"ldr", !if(!le(size.Bytes, 8), "LDP" # suffix, ""), (outs reg:$t), (ins), size,
+                                !if(!le(size.Bytes, 8), Load8, Load16)>;
     defm "LDP" # suffix : Pair<(outs reg:$t, reg:$u), (ins), "ldp", size,
                               !if(!eq(size.Bytes, 4), Load8, !if(!eq(size.Bytes, 8), Load16, Load32))>;
   }

@@ -144,7 +144,8 @@ defvar high_product = (mulhs VEC:$a, (splat unsaturating:$k));
 def : Pat<high_product, (SSHR (SQDMULH $a, (CONSTANTV $k)), 1)>;
 def : Pat<(sra high_product, (splat right_shift:$by)), (SSHR (SQDMULH $a, (CONSTANTV $k)), (Plus1 $by))>;
 def : Pat<(add VEC:$sum, high_product), (SSRA $sum, (SQDMULH $a, (CONSTANTV $k)), 1)>;
-def : Pat<(add VEC:$sum, (sra high_product, (splat right_shift:$by))), (SSRA $sum, (SQDMULH $a, (CONSTANTV $k)), (Plus1 $by))>;
+def : Pat<(add VEC:$sum, (sra high_product, (splat right_shift:$by))),
+          (SSRA $sum, (SQDMULH $a, (CONSTANTV $k)), (Plus1 $by))>;
 
 // ---- Comparisons and selects ----
 

@@ -1,7 +1,7 @@
 //! Writes the globals where `data` placed them, and the strings and vector constants.
 
 use super::quoted;
-use crate::data::{Data, PAGE_BYTES, Section, bytes_of};
+use crate::data::{Data, Section, bytes_of};
 use crate::description::Description;
 use crate::symbols::Symbols;
 use std::fmt::Write;
@@ -9,6 +9,8 @@ use sysyc_ir::{Global, GlobalId, Module, StringId};
 
 /// Zeroed data beyond this goes after the library's own, which its code must still reach.
 const HUGE_BYTES: i64 = 1 << 30;
+
+const LINE_BYTES: u32 = 64;
 
 const WORDS_PER_LINE: usize = 8;
 
@@ -20,18 +22,22 @@ pub fn write(module: &Module, data: &Data, symbols: &Symbols, target: &Descripti
         members.sort_by_key(|&id| (offset(id), module[id].words));
         let Some(&last) = members.last() else { continue };
         let size = offset(last) + bytes_of(&module[last]);
-        let alignment = if size < PAGE_BYTES { 64 } else { PAGE_BYTES };
         match section {
             Section::Small => {
-                put!(out, "\n\t.data\n\t.balign {}", target.small_data_alignment);
+                put!(
+                    out,
+                    "\n\t.section {},\"aw\"\n\t.balign {}",
+                    target.small_data_section,
+                    target.small_data_alignment
+                );
                 put!(out, "\t.set {}, .+{}", Symbols::SMALL_DATA, target.small_data_bias);
             }
-            Section::Initialized => put!(out, "\n\t.data\n\t.balign {alignment}"),
-            Section::ReadOnly => put!(out, "\n\t.section .rodata\n\t.balign {alignment}"),
+            Section::Initialized => put!(out, "\n\t.data\n\t.balign {LINE_BYTES}"),
+            Section::ReadOnly => put!(out, "\n\t.section .rodata\n\t.balign {LINE_BYTES}"),
             Section::Zeroed if size > HUGE_BYTES => {
-                put!(out, "\n\t.section .hugebss,\"aw\",%nobits\n\t.balign {alignment}")
+                put!(out, "\n\t.section .hugebss,\"aw\",%nobits\n\t.balign {LINE_BYTES}")
             }
-            Section::Zeroed => put!(out, "\n\t.bss\n\t.balign {alignment}"),
+            Section::Zeroed => put!(out, "\n\t.bss\n\t.balign {LINE_BYTES}"),
         }
         let mut end = 0;
         for id in members {

@@ -1,7 +1,7 @@
 //! Moves what selection made invariant out of loops: constants, addresses, and the parts of split offsets.
 //!
 //! Each hoisted value takes a register for the whole loop, so the most often computed go first, and only while the loop
-//! has registers to spare. In a loop that calls, only the callee-saved ones count.
+//! has registers to spare. Where a call overwrites one, the allocator computes it again.
 
 use super::{Key, Replacements, key, pure_result};
 use crate::description::Description;
@@ -54,23 +54,13 @@ fn heights(function: &Function) -> Vec<usize> {
 /// Only the loop's own busy blocks count: in an inner loop the value is either live already, or idle.
 fn spare_registers(function: &Function, blocks: &Range<BlockId>, pressure: &Pressure, target: &Description) -> PerBank {
     let header = &function.blocks[blocks.start];
-    let (all, saved) = (capacity(target, |_| true), capacity(target, |is_saved| is_saved));
-    let idle = pressure.idle_in(function, blocks);
-    let mut spare = all;
-    for id in blocks.clone() {
-        let block = &function.blocks[id];
-        if block.loop_depth > header.loop_depth || block.frequency < header.frequency / 8.0 {
-            continue;
-        }
-        for (at, inst) in block.insts.iter().enumerate() {
-            let (room, live) = match target.info(inst.opcode).is_call {
-                true => (saved, pressure.before[id][at + 1]),
-                false => (all, pressure.before[id][at]),
-            };
-            spare = [0, 1].map(|bank| spare[bank].min(room[bank] - live[bank] + idle[bank]));
-        }
-    }
-    spare
+    let is_busy = |&id: &BlockId| {
+        function.blocks[id].loop_depth == header.loop_depth && function.blocks[id].frequency >= header.frequency / 8.0
+    };
+    let peak =
+        |bank: usize| blocks.clone().filter(is_busy).flat_map(|id| &pressure.before[id]).map(|live| live[bank]).max();
+    let (room, idle) = (capacity(target, |_| true), pressure.idle_in(function, blocks));
+    [0, 1].map(|bank| room[bank] - peak(bank).unwrap_or(0) + idle[bank])
 }
 
 /// One invariant value, with every instruction in the loop that computes it.
@@ -106,7 +96,7 @@ fn invariants(function: &Function, blocks: &Range<BlockId>, target: &Description
         for reg in inst.operands.iter_mut().skip(1).filter_map(|operand| operand.reg_mut()) {
             *reg = by_result.get(reg).map_or(*reg, |&input| found[input].results[0]);
         }
-        let (index, bank) = (*by_key.entry(key(&inst)).or_insert(found.len()), bank_of(function, result));
+        let (index, bank) = (*by_key.entry(key(&inst, target)).or_insert(found.len()), bank_of(function, result));
         if index == found.len() {
             found.push(Invariant { inst, inputs, results: Vec::new(), bank, cycles: 0.0, is_read: false });
         }

@@ -17,8 +17,12 @@ use smallvec::SmallVec;
 /// An instruction without its result. Two with the same key compute the same value.
 type Key = (Opcode, SmallVec<[Operand; 3]>);
 
-fn key(inst: &Inst) -> Key {
-    (inst.opcode, inst.operands.iter().copied().filter(|operand| operand.defined().is_none()).collect())
+fn key(inst: &Inst, target: &Description) -> Key {
+    let mut inputs: SmallVec<[Operand; 3]> = inst.operands.iter().copied().filter(|o| o.defined().is_none()).collect();
+    if target.info(inst.opcode).is_commutable {
+        inputs.sort_by_key(|input| input.used());
+    }
+    (inst.opcode, inputs)
 }
 
 /// The result of an instruction that depends on its operands alone, and does nothing else.

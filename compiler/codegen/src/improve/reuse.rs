@@ -41,7 +41,7 @@ pub fn reuse(function: &mut Function, target: &Description) {
             }
             let Some(result) = pure_result(inst, target) else { return changes_flags(inst, &mut flags, target) };
             let fresh = || Available { result, block: id, last_use: number };
-            let known = available.entry(key(inst)).or_insert_with(fresh);
+            let known = available.entry(key(inst, target)).or_insert_with(fresh);
             if known.last_use < last_call || number - known.last_use > MAX_DISTANCE || !ancestors.contains(&known.block)
             {
                 *known = fresh();
@@ -68,7 +68,7 @@ fn changes_flags(inst: &Inst, flags: &mut Option<Key>, target: &Description) -> 
     if !target.flags.is_some_and(|register| info.defs.contains(&register)) {
         return true;
     }
-    let outcome = (info.outputs == 0 && info.uses.is_empty() && !info.is_call).then(|| key(inst));
+    let outcome = (info.outputs == 0 && info.uses.is_empty() && !info.is_call).then(|| key(inst, target));
     let is_new = outcome.is_none() || outcome != *flags;
     *flags = outcome;
     is_new

@@ -44,8 +44,25 @@ defm : Equality<SETNE, SNEZ>;
 def : Pat<(icmp SETNE, (shared (and GPR:$a, 1)), 0), (ANDI $a, 1)>;
 
 def : Pat<(select Mask:$c, GPR:$a, GPR:$b), (XOR (AND (XOR $a, $b), $c), $b)>;
-def : Pat<(select Mask:$c, GPR:$a, 0), (AND $a, $c)>;
-def : Pat<(select GPR:$c, 0, GPR:$b), (AND $b, (ADDI $c, -1))>;
+let AddedComplexity = 5 in {
+  def : Pat<(select Mask:$c, GPR:$a, 0), (AND $a, $c)>;
+  def : Pat<(select GPR:$c, 0, GPR:$b), (AND $b, (ADDI $c, -1))>;
+}
+
+// The difference of two i32s is exact in 64 bits, so its sign is the mask. `machine-cse` merges the repeats.
+defvar shortfall = (AND (SUB $a, $b), (SRAI (SUB $a, $b), 63));
+multiclass Extremes<Constant condition, dag if_true, dag if_false> {
+  defvar test = (shared (icmp condition, GPR32:$a, GPR32:$b));
+  def : Pat<(select test, GPR32:$a, GPR32:$b), if_true>;
+  def : Pat<(select test, GPR32:$b, GPR32:$a), if_false>;
+}
+foreach less = [SETLT, SETLE] in defm : Extremes<less, (ADD $b, shortfall), (SUB $a, shortfall)>;
+foreach greater = [SETGT, SETGE] in defm : Extremes<greater, (SUB $a, shortfall), (ADD $b, shortfall)>;
+
+defvar magnitude = (SUBW (XOR $a, (SRAI $a, 63)), (SRAI $a, 63));
+def : Pat<(select (shared (icmp SETLT, GPR32:$a, 0)), (sub 0, GPR32:$a), GPR32:$a), magnitude>;
+foreach positive = [SETGT, SETGE] in
+  def : Pat<(select (shared (icmp positive, GPR32:$a, 0)), GPR32:$a, (sub 0, GPR32:$a)), magnitude>;
 
 // `b` or `b OP x`: mask only `x`.
 multiclass ConditionalUpdate<Node node, RegisterClass reg, Instruction update> {

@@ -10,7 +10,8 @@ class RType<string mnemonic, Sched sched = Alu, RegisterClass result = GPR, Regi
 class IType<string mnemonic, Immediate kind = simm12>
     : Instruction<(outs GPR:$rd), (ins GPR:$rs1, kind:$imm), mnemonic # " $rd, $rs1, $imm", Alu>;
 
-foreach mnemonic = ["add", "addw", "sub", "subw", "and", "or", "xor", "sll", "sllw", "srl", "srlw", "sra", "sraw"] in
+let isCommutable = 1 in foreach mnemonic = ["add", "addw", "and", "or", "xor"] in def !toupper(mnemonic) : RType<mnemonic>;
+foreach mnemonic = ["sub", "subw", "sll", "sllw", "srl", "srlw", "sra", "sraw"] in
   def !toupper(mnemonic) : RType<mnemonic>;
 foreach mnemonic = ["mul", "mulw", "mulh", "mulhu"] in def !toupper(mnemonic) : RType<mnemonic, Mul>;
 foreach mnemonic = ["div", "rem"] in def !toupper(mnemonic) : RType<mnemonic, Div64>;
@@ -100,7 +101,7 @@ def : Pat<(trunc (sub GPR64:$a, GPR64:$b)), (i32 (SUBW $a, $b))>;
 // ---- Addresses ----
 
 let isRematerializable = 1 in {
-  def LLA : Instruction<(outs GPR:$rd), (ins symbol:$s, symbol_offset:$offset), "lla $rd, $s+$offset", AluTwice> {
+  def LLA : Instruction<(outs GPR:$rd), (ins symbol:$s, simm32:$offset), "lla $rd, $s+$offset", AluTwice> {
     let Size = 8;
   }
   def ADD_OFFSET : Instruction<(outs GPR:$rd), (ins Base:$base, imm64:$offset), "", Alu> { let isPseudo = 1; }

@@ -38,6 +38,11 @@ multiclass Modes<dag value, Instruction loader, Instruction storer> {
               (ADD $base, (CONSTANT (HighPart $offset))), (LowPart $offset)>;
   defm : Mode<value, loader, storer, (add symbol:$s, symbol_offset:$offset),
               (LLA $s, (HighPart $offset)), (LowPart $offset)>;
+  // Indexed globals keep their displacement in the access, and so share the base, and often the sum.
+  defm : Mode<value, loader, storer, (address (add (add small_data:$s, simm12:$offset), GPR:$index)),
+              (ADD (LLA $s, 0), $index), (i64 $offset)>;
+  defm : Mode<value, loader, storer, (address (add (add symbol:$s, simm12:$offset), GPR:$index)),
+              (ADD (LLA $s, 0), $index), (i64 $offset)>;
   defm : Mode<value, loader, storer, (add slot:$s, simm32:$offset),
               (ADD_OFFSET $s, (HighPart $offset)), (LowPart $offset)>;
 }

@@ -39,6 +39,8 @@ def RISCV64 : Target {
   let SmallDataBytes = 4096;
   let SmallDataBias = 2048;
   let SmallDataAlignment = 64;
+  // Near `gp`, so that a static link shortens `lla` to one instruction.
+  let SmallDataSection = ".sdata";
   let Comment = "#";
   let Preamble = ".option nopic";
 }

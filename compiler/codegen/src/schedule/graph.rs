@@ -144,6 +144,17 @@ impl Graph {
         order
     }
 
+    /// The earliest slot in which the last node can issue, going by latencies alone.
+    pub fn longest_path_to_last(&self) -> u32 {
+        let mut earliest = vec![0; self.nodes.len()];
+        for index in self.stable_order() {
+            for &(next, delay) in &self.nodes[index].successors {
+                earliest[next] = earliest[next].max(earliest[index] + delay);
+            }
+        }
+        earliest[self.nodes.len() - 1]
+    }
+
     /// For each node, the longest path from its issue until every result after it is ready.
     pub fn heights(&self, issue_width: u32) -> Vec<u32> {
         let mut heights = vec![0; self.nodes.len()];

@@ -2,11 +2,14 @@
 //!
 //! Before allocation it hides latencies as far as the registers allow, and puts the last reader of a loop variable
 //! ahead of its next value, so that the two can share a register. After allocation it fits in the spills, saves and
-//! constants. An out-of-order core hides latencies by itself, so there the order changes only for those shared
-//! registers.
+//! constants. An out-of-order core hides latencies by itself, so there the first pass serves only those shared
+//! registers, and the second starts long chains, and the tests of branches, sooner.
 
+mod global;
 mod graph;
 mod list;
+
+pub use global::advance;
 
 use crate::description::Description;
 use crate::mir::{Block, BlockId, Function, Inst, Opcode, Reg};
@@ -46,7 +49,7 @@ fn permute(insts: &mut [Inst], order: &[usize]) {
 }
 
 pub fn after_allocation(function: &mut Function, target: &Description) {
-    for block in function.blocks.iter_mut().filter(|_| target.core.in_order) {
+    for block in &mut function.blocks {
         for region in regions(block, target) {
             let insts = &mut block.insts[region];
             let order = list::for_latency(&Graph::new(insts, target), target, None);
@@ -57,9 +60,9 @@ pub fn after_allocation(function: &mut Function, target: &Description) {
 
 pub fn before_allocation(function: &mut Function, target: &Description) {
     let pressure = Pressure::new(function);
+    let carried = carried_values(function);
     let limits = limits(function, &pressure, target);
     for (id, limit) in limits.into_iter().enumerate() {
-        let carried = carried_values(function, id);
         let last_uses = last_uses(&function.blocks[id], &pressure.live_out[id]);
         for region in regions(&function.blocks[id], target) {
             let insts = &function.blocks[id].insts[region.clone()];
@@ -94,12 +97,10 @@ fn limits(function: &Function, pressure: &Pressure, target: &Description) -> Vec
     limits
 }
 
-/// Maps each value that the block, or a block that only copies after it, gives to a phi, to that phi.
-fn carried_values(function: &Function, id: BlockId) -> FxHashMap<Reg, Reg> {
-    let block = &function.blocks[id];
-    let edges = block.successors.iter().map(|&next| &function.blocks[next]).filter(|_| block.successors.len() == 2);
+/// Maps each value that is copied to a phi to that phi; to the one that it goes to most often, if there are several.
+fn carried_values(function: &Function) -> FxHashMap<Reg, Reg> {
     let mut copies: Vec<(f64, &Inst)> =
-        edges.chain([block]).filter_map(|edge| Some((edge.frequency, edge.copy()?))).collect();
+        function.blocks.iter().filter_map(|block| Some((block.frequency, block.copy()?))).collect();
     copies.sort_by(|a, b| a.0.total_cmp(&b.0));
     copies.into_iter().flat_map(|(_, copy)| copy.uses().zip(copy.defs())).collect()
 }

@@ -13,7 +13,8 @@ fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
 
 /// Stores through `base` at offsets around every encoding's edge, then prints them back.
 fn far_accesses(base: &str, first_value: usize) -> String {
-    let offsets = [0, 4, 252, 256, 2044, 2048, 4092, 4096, 16380, 16384, 1 << 20, (1 << 23) + 4, (1 << 24) + 2052];
+    let offsets =
+        [0, 4, 252, 256, 2044, 2048, 4092, 4096, 16380, 16384, (1 << 20) - 4, 1 << 20, (1 << 23) + 4, (1 << 24) + 2052];
     let name = |index: usize, part| format!("%{}", first_value + 2 * index + part);
     let store =
         |i| format!("{0} = ptradd ptr {base}, {1}:i64\nstore {2}, {0}", name(i, 0), offsets[i], first_value + i);

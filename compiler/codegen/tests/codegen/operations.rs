@@ -81,6 +81,7 @@ impl Generator {
                 let args = [condition, self.value(ty, depth), self.value(ty, depth)];
                 self.emit("select", ty, &args)
             }
+            9 if ty == "i32" => self.extreme(depth),
             _ if ty == "i1" => self.condition(false, depth),
             1 | 2 if is_vector => self.lanes(ty, depth),
             1..=3 => self.conversion(ty, depth),
@@ -91,6 +92,23 @@ impl Generator {
             }
             _ => self.integer(ty, depth),
         }
+    }
+
+    /// A select among the values that it compares, as a minimum or an absolute value is.
+    fn extreme(&mut self, depth: u32) -> String {
+        let (a, b) = (self.value("i32", depth), self.value("i32", depth));
+        let (bound, other) = match self.below(4) {
+            0 => ("0".to_owned(), self.emit("sub", "i32", &["0".to_owned(), a.clone()])),
+            1 => {
+                let op = self.pick(&["add", "sub", "or", "xor"]);
+                (b.clone(), self.emit(op, "i32", &[a.clone(), b]))
+            }
+            _ => (b.clone(), b),
+        };
+        let compare = format!("cmp.{}", self.pick(CONDITIONS));
+        let mut args = [self.emit(&compare, "i1", &[a.clone(), bound]), a, other];
+        args[1..].rotate_left(self.below(2));
+        self.emit("select", "i32", &args)
     }
 
     fn integer(&mut self, ty: &'static str, depth: u32) -> String {

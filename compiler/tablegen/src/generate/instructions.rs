@@ -10,7 +10,7 @@ use crate::target::view::{View, all};
 use std::fmt::Write;
 
 const PROPERTIES: &[&str] =
-    &["isTerminator", "isCall", "mayLoad", "mayStore", "isRematerializable", "isPseudo", "isVariadic"];
+    &["isTerminator", "isCommutable", "isCall", "mayLoad", "mayStore", "isRematerializable", "isPseudo", "isVariadic"];
 const RELATIVES: &[&str] = &["Inverse", "PairForm", "PreIndexForm", "PostIndexForm"];
 
 pub fn write(records: &Records, out: &mut String) -> Result<()> {

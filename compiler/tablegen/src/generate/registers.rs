@@ -1,6 +1,6 @@
 //! Writes the registers, and the `DESCRIPTION` that ties together the conventions and the pipeline model.
 
-use super::{flags, numbers, option, references, register_lists};
+use super::{flags, members, numbers, option, references, register_lists};
 use crate::error::Result;
 use crate::lang::Records;
 use crate::target::view::{View, all, only};
@@ -46,7 +46,8 @@ fn write_target(target: View, out: &mut String) -> Result<()> {
     put!(out, "    {}", register_lists(target, &["IntOrder", "FloatOrder"])?);
     put!(out, "    {}", references("op", target, &["Jump", "FarJump", "Call", "TailCall", "Ret", "AddOffset"])?);
     put!(out, "    {}", numbers(target, &["NearFrameBytes", "SmallDataBytes", "SmallDataBias", "SmallDataAlignment"])?);
-    put!(out, "    comment: {:?}, preamble: {:?},", target.text("Comment")?, target.text("Preamble")?);
+    let text = |field: &str| Ok(format!("{:?}", target.text(field)?));
+    put!(out, "    {}", members(&["SmallDataSection", "Comment", "Preamble"], text)?);
     Ok(())
 }
 

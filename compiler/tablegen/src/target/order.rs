@@ -27,8 +27,8 @@ pub struct Rule<'a> {
 struct Rank<'a> {
     coverage: Reverse<i64>,
     cost: i64,
-    /// The tree in prefix order, without its types and ranges.
-    outline: Vec<(u8, &'a str)>,
+    /// The tree in prefix order, without its types and ranges, and with the place that a repeated name refers to.
+    outline: Vec<((u8, &'a str), Option<usize>)>,
 }
 
 /// Every form of every pattern, in the order in which to try them.
@@ -66,15 +66,18 @@ fn read_pattern(record: View) -> Result<Vec<Rule>> {
 
 fn rank<'a>(tree: &Tree<'a>, cost: i64, bonus: i64) -> Result<(Rank<'a>, u128)> {
     let (mut coverage, mut outline, mut width) = (bonus, Vec::new(), 0);
-    for part in tree.walk() {
+    let parts = tree.walk();
+    for (at, part) in parts.iter().enumerate() {
+        let first_named = parts[..at].iter().position(|earlier| part.name.is_some() && earlier.name == part.name);
         let (weight, entry) = match &part.shape {
+            _ if first_named.is_some() => (1, (2, "")),
             Shape::Node { node, .. } => (2, (0, node.name())),
             Shape::Operand(OperandKind::Leaf(leaf)) => (1, (1, leaf.name())),
             _ if part.is_wildcard() => (0, (3, "")),
             _ => (1, (2, "")),
         };
         coverage = coverage.saturating_add(weight);
-        outline.push(entry);
+        outline.push((entry, first_named));
         if let Some(range) = part.range()? {
             width += 2 * u128::from(range.max.abs_diff(range.min) / range.step.unsigned_abs());
             width += u128::from(range.predicate.is_empty());
