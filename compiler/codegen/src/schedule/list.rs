@@ -2,7 +2,8 @@
 //! Hsu, 1988).
 //!
 //! Of the instructions that can issue soonest, it takes one for the unit with the most work left if that bounds the
-//! region, and otherwise the one with the longest path ahead of it.
+//! region, and otherwise the first by a priority. No one priority suits all code, so each is tried, and the shortest
+//! schedule wins.
 
 use super::graph::Graph;
 use crate::description::Description;
@@ -71,7 +72,7 @@ pub fn within_budget(graph: &Graph, target: &Description, mut budget: Budget, or
     let allowed = [0, 1].map(|bank| budget.limit[bank].max(needed[bank]));
     budget.limit = allowed;
     for _ in 0..ATTEMPTS {
-        let order = for_latency(graph, target, Some(budget.clone()));
+        let order = for_latency(graph, target, Some(&budget));
         let peak = budget.clone().peak(&order);
         if (0..2).all(|bank| peak[bank] <= allowed[bank]) {
             return order;
@@ -81,26 +82,60 @@ pub fn within_budget(graph: &Graph, target: &Description, mut budget: Budget, or
     original
 }
 
-pub fn for_latency(graph: &Graph, target: &Description, mut budget: Option<Budget>) -> Vec<usize> {
-    let nodes = &graph.nodes;
+#[derive(Clone, Copy)]
+enum Priority {
+    /// The longest path ahead.
+    Height,
+    /// The most instructions set free, which starts a matrix tile's products before all of its loads are done.
+    Release,
+    /// The order that they came in.
+    Position,
+}
+
+pub fn for_latency(graph: &Graph, target: &Description, budget: Option<&Budget>) -> Vec<usize> {
     let heights = graph.heights(target.core.issue_width);
+    let attempt = |priority| schedule(graph, &heights, priority, target, budget.cloned());
+    let first = attempt(Priority::Height);
+    // One that hardly stalls, or that its longest path bounds, cannot be bettered.
+    let bound = heights.iter().copied().max().unwrap_or(0).max(heights.len() as u32);
+    let others = [Priority::Release, Priority::Position].into_iter().filter(|_| first.1 > 2 * bound + 2).map(attempt);
+    let best = others.min_by_key(|other| other.1).filter(|other| other.1 < first.1);
+    best.unwrap_or(first).0
+}
+
+/// An order, and the slots that it takes to issue plus those until its last result.
+fn schedule(
+    graph: &Graph,
+    heights: &[u32],
+    priority: Priority,
+    target: &Description,
+    mut budget: Option<Budget>,
+) -> (Vec<usize>, u32) {
+    let nodes = &graph.nodes;
     let mut waiting: Vec<u32> = nodes.iter().map(|node| node.predecessors).collect();
     let mut ready: Vec<usize> = (0..nodes.len()).filter(|&node| waiting[node] == 0).collect();
     let (mut operands_at, mut unit_free_at) = (vec![0; nodes.len()], vec![0; target.core.units]);
     let mut work_left = vec![0; target.core.units];
     nodes.iter().for_each(|node| work_left[node.sched.unit] += node.sched.busy);
-    let (mut order, mut now) = (Vec::with_capacity(nodes.len()), 0);
+    let (mut order, mut now, mut done) = (Vec::with_capacity(nodes.len()), 0, 0);
     while let Some(&oldest) = ready.iter().min() {
         let issue_at = |node: usize| operands_at[node].max(unit_free_at[nodes[node].sched.unit]).max(now);
         let longest =
             ready.iter().map(|&node| heights[node]).max().unwrap_or(0).max((nodes.len() - order.len()) as u32);
+        let released = |node: usize| nodes[node].successors.iter().filter(|edge| waiting[edge.0] == 1).count() as u32;
+        let urgency = |node: usize| match priority {
+            Priority::Height => (heights[node], 0),
+            Priority::Release => (released(node), heights[node]),
+            Priority::Position => (0, 0),
+        };
         let rank =
-            |&node: &usize| (issue_at(node), work_left[nodes[node].sched.unit] < longest, Reverse(heights[node]), node);
+            |&node: &usize| (issue_at(node), work_left[nodes[node].sched.unit] < longest, Reverse(urgency(node)), node);
         let affordable = ready.iter().copied().filter(|&node| budget.as_ref().is_none_or(|budget| budget.allows(node)));
         let chosen = affordable.min_by_key(rank).unwrap_or(oldest);
         let (at, sched) = (issue_at(chosen), nodes[chosen].sched);
         (now, unit_free_at[sched.unit]) = (at + 1, at + sched.busy);
         work_left[sched.unit] -= sched.busy;
+        done = done.max(at + target.core.issue_width * sched.latency);
         budget.iter_mut().for_each(|budget| budget.issue(chosen));
         ready.retain(|&node| node != chosen);
         order.push(chosen);
@@ -110,5 +145,5 @@ pub fn for_latency(graph: &Graph, target: &Description, mut budget: Option<Budge
             ready.extend((waiting[next] == 0).then_some(next));
         }
     }
-    order
+    (order, now + done)
 }
