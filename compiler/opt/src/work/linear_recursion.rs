@@ -1,18 +1,19 @@
 //! Turns a function with one recursive call, and work after it, into a loop that descends and a loop that returns.
 //!
-//! The values that the work needs wait in an array in the frame. When that is full, a real call continues with a new
-//! one, so any depth works. If the work only scales the result and adds to it, it is done on the way down instead, and
-//! one loop without an array is enough.
+//! An argument that takes constant steps, or is halved, is worked out again from the depth. Other values that the work
+//! needs wait in an array in the frame. When that is full, a real call continues with a new one, so any depth works.
+//! If the work only scales the result and adds to it, it is done on the way down instead, and one loop is enough.
 
 use rustc_hash::FxHashMap;
-use sysyc_ir::{Block, Builder, Callee, Cond, FuncId, Function, Lib, Type, Use, Value};
+use sysyc_ir::{Block, Builder, Callee, Cond, FuncId, Function, Lib, Op, Type, Use, Value};
 
+use super::closed::scalar::Recurrence;
 use super::recursion::{Continuation, blocks_from, gather_returns, is_passed_on, self_calls};
 use super::weights::Weights;
 use crate::Context;
-use crate::analysis::Memory;
+use crate::analysis::{Linear, Memory};
 
-/// Enough for any recursion that halves an int.
+/// Enough for any recursion that divides an int.
 const LEVELS: i64 = 34;
 const TEST_LEVELS: i64 = 3;
 const MAX_SAVED: usize = 6;
@@ -27,12 +28,15 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
         accumulate(f, call, &rest, factor);
         return true;
     }
-    let saved = needed_afterwards(f, call, &rest);
+    let (derived, saved): (Vec<Value>, Vec<Value>) =
+        needed_afterwards(f, call, &rest).into_iter().partition(|&value| Descent::of(f, call, value).is_some());
     if saved.len() > MAX_SAVED || saved.iter().any(|&value| !matches!(f.ty(value), Type::I32 | Type::F32)) {
         return false;
     }
     cx.applied(f.line(call), "recursion turned into two loops");
-    convert(f, call, &rest, if cx.options.minimum_thresholds { TEST_LEVELS } else { LEVELS });
+    let levels = if cx.options.minimum_thresholds { TEST_LEVELS } else { LEVELS };
+    let array = f.add_slot(levels as u32 * saved.len() as u32);
+    convert(f, call, &rest, &Stack { array, levels, saved, derived });
     true
 }
 
@@ -83,7 +87,7 @@ fn accumulate(f: &mut Function, call: Value, rest: &[Block], factor: i32) {
     f.set_jump(work.end, descend);
     f.set_incoming(sum, work.end, next_sum);
     f.set_incoming(scale, work.end, next_scale);
-    vary_params(f, call, descend, work.end);
+    vary_params(f, call, descend, work.end, None);
     f.remove_unreachable_blocks();
     f.remove(call);
 }
@@ -96,14 +100,72 @@ fn needed_afterwards(f: &Function, call: Value, rest: &[Block]) -> Vec<Value> {
     varying_params.chain(earlier).filter(|&value| f.uses(value).iter().any(is_in_rest)).collect()
 }
 
-fn convert(f: &mut Function, call: Value, rest: &[Block], levels: i64) {
-    let saved = needed_afterwards(f, call, rest);
-    let stride = 4 * saved.len().max(1) as u32;
-    let stack = f.add_slot(stride / 4 * levels as u32);
-    let place = |b: &mut Builder, depth, at: usize| {
-        let level = b.index(stack, depth, stride);
-        b.offset(level, 4 * at as i64)
-    };
+/// How a parameter changes from one level to the next.
+enum Descent {
+    Step(i32),
+    Shrinking(Recurrence),
+}
+
+impl Descent {
+    fn of(f: &Function, call: Value, param: Value) -> Option<Descent> {
+        let Op::Param(position) = f.op(param) else { return None };
+        let next = Some(f.arg(call, position as usize)).filter(|&next| f.ty(next) == Type::I32)?;
+        let step = Linear::of(f, next).distance_from(&Linear::of(f, param)).map(Descent::Step);
+        step.or_else(|| {
+            Recurrence::shrinking(f, param, next).filter(|how| !how.needs_division()).map(Descent::Shrinking)
+        })
+    }
+
+    fn emit(&self, b: &mut Builder, param: Value, depth: Value) -> Value {
+        match self {
+            &Descent::Step(step) => {
+                let distance = b.mul_const(depth, step.into());
+                b.add(param, distance)
+            }
+            Descent::Shrinking(recurrence) => recurrence.emit(b, param, depth),
+        }
+    }
+}
+
+/// The values that the work needs on each level.
+struct Stack {
+    array: Value,
+    levels: i64,
+    saved: Vec<Value>,
+    /// Parameters that have a `Descent`.
+    derived: Vec<Value>,
+}
+
+impl Stack {
+    fn address(&self, b: &mut Builder, depth: Value, position: usize) -> Value {
+        let level = b.index(self.array, depth, 4 * self.saved.len() as u32);
+        b.offset(level, 4 * position as i64)
+    }
+
+    /// Gives whether there is room for the next level too.
+    fn push(&self, b: &mut Builder, depth: Value) -> Value {
+        for (position, &value) in self.saved.iter().enumerate() {
+            let address = self.address(b, depth, position);
+            b.store(value, address);
+        }
+        if self.saved.is_empty() { b.f.bool(true) } else { b.cmp_const(Cond::Lt, depth, self.levels - 1) }
+    }
+
+    /// Gives a stand-in for each value.
+    fn pop(&self, b: &mut Builder, call: Value, depth: Value) -> FxHashMap<Value, Value> {
+        let mut stand_ins = FxHashMap::default();
+        for (position, &value) in self.saved.iter().enumerate() {
+            let address = self.address(b, depth, position);
+            stand_ins.insert(value, b.load(b.f.ty(value), address));
+        }
+        for &param in &self.derived {
+            stand_ins.extend(Descent::of(b.f, call, param).map(|descent| (param, descent.emit(b, param, depth))));
+        }
+        stand_ins
+    }
+}
+
+fn convert(f: &mut Function, call: Value, rest: &[Block], stack: &Stack) {
     let original: Vec<Block> = f.blocks().collect();
     let (unwind, pop, leave) = (f.add_block(), f.add_block(), f.add_block());
     let pending = f.add_phi(unwind, Type::I32);
@@ -118,47 +180,41 @@ fn convert(f: &mut Function, call: Value, rest: &[Block], levels: i64) {
     f.set_branch(unwind, is_done, leave, pop);
     let mut b = Builder::at_end(f, pop);
     let lower = b.add_const(pending, -1);
-    let mut stand_ins: FxHashMap<Value, Value> = result.map(|result| (call, result)).into_iter().collect();
-    for (at, &value) in saved.iter().enumerate() {
-        let address = place(&mut b, lower, at);
-        stand_ins.insert(value, b.load(b.f.ty(value), address));
-    }
+    let mut stand_ins = stack.pop(&mut b, call, lower);
+    stand_ins.extend(result.map(|result| (call, result)));
     let work = Continuation::copy(f, rest, stand_ins);
     f.set_jump(pop, work.blocks[0]);
     arrive(f, work.end, lower, work.result);
     let (bottom, base_result) = gather_returns(f, &original);
     f.set_return(leave, result);
 
-    let entry = f.entry();
-    let descend = f.split_block(f.first_non_phi(entry));
-    let zero = f.int(0);
+    let (descend, zero) = (f.split_block(f.first_non_phi(f.entry())), f.int(0));
     let depth = f.add_phi_with(descend, Type::I32, &[zero]);
     arrive(f, bottom, depth, base_result);
     let mut b = Builder::before(f, call);
-    for (at, &value) in saved.iter().enumerate() {
-        let address = place(&mut b, depth, at);
-        b.store(value, address);
+    let (has_room, deeper) = (stack.push(&mut b, depth), b.add_const(depth, 1));
+    let (push, overflow) = (f.home(call), f.split_block(call));
+    if f.as_const(has_room).is_some() {
+        f.set_jump(push, descend);
+    } else {
+        f.set_branch(push, has_room, descend, overflow);
+        f.hints_mut(push).odds = Some(99);
     }
-    let deeper = b.add_const(depth, 1);
-    let has_room = b.cmp_const(Cond::Lt, deeper, levels);
-    let push = f.home(call);
-    let overflow = f.split_block(call);
-    f.set_branch(push, has_room, descend, overflow);
-    f.hints_mut(push).odds = Some(99);
     f.set_incoming(depth, push, deeper);
     arrive(f, overflow, deeper, Some(call));
-    vary_params(f, call, descend, push);
+    vary_params(f, call, descend, push, Some(pop));
     f.remove_unreachable_blocks();
 }
 
-/// Gives the parameters the call's arguments on the edge from `push` back to `descend`.
-fn vary_params(f: &mut Function, call: Value, descend: Block, push: Block) {
+/// Gives the parameters the call's arguments on the edge from `latch` back to `descend`. The block `outermost` keeps
+/// seeing those of the outermost call.
+fn vary_params(f: &mut Function, call: Value, descend: Block, latch: Block, outermost: Option<Block>) {
     let varying: Vec<usize> = (0..f.params().len()).filter(|&at| !is_passed_on(f, &[call], at)).collect();
     for at in varying {
         let param = f.params()[at];
         let phi = f.add_phi(descend, f.ty(param));
-        f.replace_uses(param, phi);
+        f.replace_uses_where(param, phi, |f, used| f.block_of(used.user) != outermost);
         f.set_incoming(phi, f.entry(), param);
-        f.set_incoming(phi, push, f.arg(call, at));
+        f.set_incoming(phi, latch, f.arg(call, at));
     }
 }

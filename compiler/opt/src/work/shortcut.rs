@@ -14,38 +14,44 @@ const MAX_SWEEPS: usize = 4;
 pub struct Shortcut {
     /// Where to compute the final state. It may be split.
     pub block: Block,
-    /// The block that tests the guard, if one is needed.
-    fork: Option<Block>,
+    /// The blocks that test guards.
+    forks: Vec<Block>,
 }
 
 impl Shortcut {
     /// `guard` is an `i1` that is available in the preheader.
     pub fn open(f: &mut Function, lp: &Loop, guard: Value) -> Shortcut {
-        let preheader = lp.preheader(f);
-        if f.as_const(guard) == Some(1) {
-            return Shortcut { block: preheader, fork: None };
+        let mut shortcut = Shortcut { block: lp.preheader(f), forks: Vec::new() };
+        shortcut.require(f, lp, guard);
+        shortcut
+    }
+
+    /// Adds a guard that is computed in `block`, and so only if the earlier ones hold.
+    pub fn require(&mut self, f: &mut Function, lp: &Loop, guard: Value) {
+        if f.as_const(guard) != Some(1) {
+            let join = if self.forks.is_empty() { f.split_edge(self.block, lp.header) } else { lp.preheader(f) };
+            let fork = std::mem::replace(&mut self.block, f.add_block());
+            f.set_jump(self.block, join);
+            f.set_branch(fork, guard, self.block, join);
+            f.hints_mut(fork).odds = Some(95);
+            self.forks.push(fork);
         }
-        let (join, block) = (f.split_edge(preheader, lp.header), f.add_block());
-        f.set_jump(block, join);
-        f.set_branch(preheader, guard, block, join);
-        f.hints_mut(preheader).odds = Some(95);
-        Shortcut { block, fork: Some(preheader) }
     }
 
     /// Takes the final value of each header phi that matters.
     pub fn close(self, f: &mut Function, lp: &Loop, state: &[(Value, Value)]) {
         let entry = lp.preheader(f);
         for &(phi, mut last) in state {
-            if let Some(fork) = self.fork {
-                let merged = f.add_phi_with(entry, f.ty(phi), &[last, last]);
-                f.set_incoming(merged, fork, lp.initial(f, phi));
-                last = merged;
+            if !self.forks.is_empty() {
+                last = f.add_phi_with(entry, f.ty(phi), &vec![last; self.forks.len() + 1]);
+                self.forks.iter().for_each(|&fork| f.set_incoming(last, fork, lp.initial(f, phi)));
             }
             f.set_incoming(phi, entry, last);
         }
-        match self.fork {
-            Some(_) => f.hints_mut(lp.header).remainder = true,
-            None => keep_only_ways_out(f, lp),
+        if self.forks.is_empty() {
+            keep_only_ways_out(f, lp);
+        } else {
+            f.hints_mut(lp.header).remainder = true;
         }
     }
 }

@@ -50,9 +50,7 @@ fn plan(f: &Function, memory: &Memory, lp: &Loop, loops: &[Loop]) -> Option<Plan
     let phis = f.phi_list(lp.header);
     let (key, (first, step)) = phis.iter().find_map(|&phi| Some((phi, starting_points(f, lp, outer, phi)?)))?;
     let accumulator = phis.iter().copied().find(|&phi| phi != key);
-    // A key that only counts, or only grows, never comes back to the numbers that it has passed.
-    let may_shrink = lp.insts(f).any(|inst| matches!(f.op(inst), Op::Div | Op::Rem | Op::AShr | Op::LShr | Op::Load));
-    if phis.len() > 2 || Counter::of(f, lp, key).is_some() || !may_shrink || lp.size(f) > MAX_SIZE {
+    if phis.len() > 2 || lp.size(f) > MAX_SIZE || !may_jump_back(f, lp, key) {
         return None;
     }
     let (landings, result) = sole_result(f, lp).filter(|(_, result)| outer.contains(f.home(*result)))?;
@@ -70,6 +68,20 @@ fn plan(f: &Function, memory: &Memory, lp: &Loop, loops: &[Loop]) -> Option<Plan
         keeps = f.args(result).iter().map(|arg| Some(keep(arg)? == 1)).collect::<Option<_>>()?;
     }
     is_repeatable.then_some(Plan { key, first, step, accumulator, result, keeps })
+}
+
+/// A key that only counts is for closed forms, and one that is only multiplied never meets the earlier starts.
+fn may_jump_back(f: &Function, lp: &Loop, key: Value) -> bool {
+    let is_choice = |&inst: &Value| matches!(f.op(inst), Op::Phi | Op::Select) && f.home(inst) != lp.header;
+    let mut nexts = vec![lp.next(f, key)];
+    for inst in lp.insts(f).filter(is_choice).collect::<Vec<_>>().into_iter().rev() {
+        if let Some(at) = nexts.iter().position(|&next| next == inst) {
+            nexts.swap_remove(at);
+            nexts.extend(f.args(inst).iter().filter(|&&arg| f.ty(arg) == Type::I32));
+        }
+    }
+    let jumps = |next: Linear| next.factor(key) <= 1 && next.values().any(|v| v != key && !lp.is_invariant(f, v));
+    nexts.into_iter().any(|next| jumps(lp.linear(f, next)))
 }
 
 fn starting_points(f: &Function, lp: &Loop, outer: &Loop, phi: Value) -> Option<(Linear, i32)> {

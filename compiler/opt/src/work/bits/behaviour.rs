@@ -126,6 +126,11 @@ impl Behaviour {
         self.staying != 0 && ends && looks_at_digits && self.variables.iter().all(is_known)
     }
 
+    /// Whether the loop only goes on while this operand is even.
+    pub fn halves_exactly(&self, operand: usize) -> bool {
+        self.staying & states_where(self.halved.len(), |state| class_in(state, operand).digit != 0) == 0
+    }
+
     /// Whether a state that ends the loop could only be followed by others that do.
     pub fn ends_for_good(&self) -> bool {
         let operands = self.halved.len();

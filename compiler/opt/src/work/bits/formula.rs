@@ -92,6 +92,20 @@ impl Formula {
         })
     }
 
+    /// Computes the mask up to its first zero.
+    pub fn emit_trailing_ones(&self, b: &mut Builder, operands: &[Value], counts_bits: bool) -> Value {
+        let zeros = match self {
+            // An int ends in as many zeros as its magnitude does.
+            Formula::Not(inner) => match **inner {
+                Formula::Atom { operand, part: Part::Digit, sign: 0 } => operands[operand],
+                _ => inner.emit(b, operands, counts_bits),
+            },
+            _ => Formula::Not(Box::new(self.clone())).emit(b, operands, counts_bits),
+        };
+        let (below, ones) = (b.add_const(zeros, -1), b.not(zeros));
+        b.and(below, ones)
+    }
+
     /// Computes the mask. With `counts_bits`, leading zeros are cheap to count.
     pub fn emit(&self, b: &mut Builder, operands: &[Value], counts_bits: bool) -> Value {
         match self {

@@ -29,7 +29,9 @@ pub fn run(f: &mut Function, cx: &mut Context) -> bool {
         let Some(plan) = Plan::of(f, lp) else { return false };
         let count = plan.behaviour.counted.as_ref().and_then(|counted| counted.constant_back_edges(f));
         let fewest = if cx.options.minimum_thresholds { 0 } else { MIN_ITERATIONS };
-        if count.is_some_and(|count| !(fewest..=32).contains(&count)) {
+        // A run of like digits is short on average, so it only pays to count it with a single instruction.
+        let pays = plan.ends_for_good || cx.machine().bit_counting || cx.options.minimum_thresholds;
+        if !pays || count.is_some_and(|count| !(fewest..=32).contains(&count)) {
             return false;
         }
         cx.applied(lp.line(f), "bit-by-bit loop replaced by word operations");
@@ -95,9 +97,13 @@ impl Plan {
             false => self.emit_iterations(&mut b, &operands, allowed, counts_bits),
         };
         let mut state = Vec::new();
-        for (&value, &start) in behaviour.halved.iter().zip(&operands) {
-            if b.f.op(value) == Op::Phi {
-                state.push((value, divide_by_power_of_two(&mut b, start, count)));
+        for (at, &phi) in behaviour.halved.iter().enumerate() {
+            if b.f.op(phi) == Op::Phi {
+                let last = match behaviour.halves_exactly(at) {
+                    true => b.ashr(operands[at], count),
+                    false => divide_by_power_of_two(&mut b, operands[at], count),
+                };
+                state.push((phi, last));
             }
         }
         let masks = Masks { operands, allowed, run, count, counts_bits };
@@ -154,12 +160,10 @@ impl Plan {
         allowed: Value,
         counts_bits: bool,
     ) -> (Value, Value) {
-        let mut run = self.staying.emit(b, operands, counts_bits);
-        if !self.ends_for_good {
-            let carried = b.add_const(run, 1);
-            let cleared = b.not(carried);
-            run = b.and(run, cleared);
-        }
+        let mut run = match self.ends_for_good {
+            true => self.staying.emit(b, operands, counts_bits),
+            false => self.staying.emit_trailing_ones(b, operands, counts_bits),
+        };
         run = b.and(run, allowed);
         if !counts_bits {
             return (run, b.unary(Op::PopCount, run));

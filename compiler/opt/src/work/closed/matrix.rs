@@ -5,7 +5,6 @@
 
 use sysyc_ir::{Block, Builder, Cond, Function, Op, Type, Value};
 
-use crate::Options;
 use crate::analysis::Linear;
 use crate::transform::Loop;
 use crate::work::tables::Tables;
@@ -25,12 +24,11 @@ pub struct System {
     starts: Vec<Value>,
     matrix: Matrix,
     modulus: Option<i64>,
-    pub min_iterations: u32,
 }
 
 impl System {
     /// The system of `phis` and of all that they depend on.
-    pub fn of(f: &Function, lp: &Loop, phis: &[Value], options: &Options) -> Option<System> {
+    pub fn of(f: &Function, lp: &Loop, phis: &[Value]) -> Option<System> {
         let modulus = phis.iter().find_map(|&phi| Some(f.as_binary_const(lp.next(f, phi), Op::Rem)?.1));
         let (mut columns, mut rows, mut invariants) = (phis.to_vec(), Vec::new(), Vec::new());
         while let Some(&phi) = columns.get(rows.len()) {
@@ -52,8 +50,8 @@ impl System {
             |row: &Linear| columns.iter().map(|&v| row.factor(v) as u32).chain([row.constant as u32]).collect();
         let unchanged = |own: usize| (0..width).map(|at| u32::from(at == own)).collect();
         let matrix = rows.iter().map(entries).chain((rows.len()..width).map(unchanged)).collect();
-        let min_iterations = if options.minimum_thresholds { 0 } else { ITERATIONS_PER_COLUMN * width as u32 };
-        (computes && width <= MAX_COLUMNS).then_some(System { columns, starts, matrix, modulus, min_iterations })
+
+        (computes && width <= MAX_COLUMNS).then_some(System { columns, starts, matrix, modulus })
     }
 
     /// The initial value of every column but the constant one.
@@ -61,12 +59,13 @@ impl System {
         self.starts.iter().chain(&self.columns[self.starts.len()..]).copied()
     }
 
-    pub fn emit_conditions(&self, b: &mut Builder, count: Value) -> Vec<Value> {
-        let mut conditions = vec![b.cmp_const(Cond::UGe, count, self.min_iterations.into())];
-        if let Some(modulus) = self.modulus {
-            conditions.extend(self.inputs().map(|input| b.cmp_const(Cond::ULt, input, modulus)));
-        }
-        conditions
+    pub fn min_iterations(&self) -> u32 {
+        ITERATIONS_PER_COLUMN * self.matrix.len() as u32
+    }
+
+    pub fn emit_conditions(&self, b: &mut Builder) -> Vec<Value> {
+        let Some(modulus) = self.modulus else { return Vec::new() };
+        self.inputs().map(|input| b.cmp_const(Cond::ULt, input, modulus)).collect()
     }
 
     /// Puts a loop over the bits of `count` at the end of `block`, and gives the final value of each phi.

@@ -5,10 +5,10 @@
 
 mod matrix;
 mod polynomial;
-mod scalar;
+pub(super) mod scalar;
 
 use rustc_hash::FxHashSet;
-use sysyc_ir::{Builder, Function, Module, Op, Value};
+use sysyc_ir::{Builder, Cond, Function, Module, Op, Value};
 
 use super::arithmetic::{all, back_edges};
 use super::shortcut::{Shortcut, sweep};
@@ -22,12 +22,16 @@ use scalar::Recurrence;
 
 const MAX_SIZE: usize = 200;
 const MAX_PHIS: usize = 24;
+/// A slower division takes longer than the few multiplications that it replaces.
+const MAX_DIVIDE_COST: u32 = 12;
 
 struct Forms {
     polynomials: Polynomials,
     recurrences: Vec<(Value, Recurrence)>,
     /// For the phis that are left.
     system: Option<System>,
+    /// With fewer, the loop is faster. It is not zero if a remainder is involved.
+    min_iterations: u32,
 }
 
 pub fn run(module: &mut Module, cx: &mut Context) -> bool {
@@ -60,23 +64,33 @@ impl Forms {
                 None => left.push(phi),
             }
         }
-        let system = if left.is_empty() { None } else { Some(System::of(f, lp, &left, &cx.options)?) };
-        let fewest = system.as_ref().map_or(0, |system| system.min_iterations);
-        let pays = counted.constant_back_edges(f).is_none_or(|count| count >= fewest);
-        pays.then_some(Forms { polynomials, recurrences, system })
+        let system = if left.is_empty() { None } else { Some(System::of(f, lp, &left)?) };
+        let thresholds = recurrences.iter().map(|(_, recurrence)| recurrence.min_iterations());
+        let wanted = thresholds.chain(system.iter().map(System::min_iterations)).max().unwrap_or(0);
+        let min_iterations = if cx.options.minimum_thresholds { wanted.min(1) } else { wanted };
+        let is_long = counted.constant_back_edges(f).is_none_or(|count| count >= min_iterations);
+        let divides = recurrences.iter().any(|(_, recurrence)| recurrence.needs_division());
+        let can_divide = cx.machine().divide_cost <= MAX_DIVIDE_COST || is_count_steady(f, lp, counted);
+        (is_long && (!divides || can_divide)).then_some(Forms { polynomials, recurrences, system, min_iterations })
     }
 
     fn skip(&self, f: &mut Function, lp: &Loop, counted: &Counted, tables: &mut Tables) {
         let mut b = Builder::at_end(f, lp.preheader(f));
         let count = back_edges(&mut b, counted);
+        let is_long = match self.min_iterations {
+            0 => b.f.bool(true),
+            fewest => b.cmp_const(Cond::UGe, count, fewest.into()),
+        };
+        let mut shortcut = Shortcut::open(f, lp, is_long);
+        let mut b = Builder::at_end(f, shortcut.block);
         let mut conditions = vec![counted.emit_is_exact(&mut b)];
         for (phi, recurrence) in &self.recurrences {
             let start = lp.initial(b.f, *phi);
             conditions.extend(recurrence.emit_conditions(&mut b, start, count));
         }
-        conditions.extend(self.system.iter().flat_map(|system| system.emit_conditions(&mut b, count)));
+        conditions.extend(self.system.iter().flat_map(|system| system.emit_conditions(&mut b)));
         let guard = all(&mut b, &conditions);
-        let shortcut = Shortcut::open(f, lp, guard);
+        shortcut.require(f, lp, guard);
 
         let mut b = Builder::at_end(f, shortcut.block);
         let mut state = self.polynomials.emit(&mut b, lp, count);
@@ -91,6 +105,12 @@ impl Forms {
         }
         shortcut.close(f, lp, &state);
     }
+}
+
+/// Whether the count is the same in all iterations of the loop around, so that what depends on it can be hoisted.
+fn is_count_steady(f: &Function, lp: &Loop, counted: &Counted) -> bool {
+    let ends = [counted.counter.start, counted.bound];
+    lp.forest.parent(lp.id).is_some_and(|outer| ends.iter().all(|&end| !lp.forest.defines(f, outer, end)))
 }
 
 fn take_out_sums(f: &mut Function, lp: &Loop, counted: &Counted, cx: &mut Context) -> bool {

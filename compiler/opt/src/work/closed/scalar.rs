@@ -8,6 +8,9 @@ use crate::work::arithmetic::{divide_by_power_of_two, long_shift, multiply_add_m
 use crate::work::residues::{Residues, emit_assumptions, likely_moduli};
 use crate::work::trace::{Trace, symbol};
 
+/// About what the guards and a wide remainder cost.
+const MIN_MODULAR_ITERATIONS: u32 = 5;
+
 pub enum Recurrence {
     Shift {
         op: Op,
@@ -36,16 +39,23 @@ impl Recurrence {
         if factor.count_ones() == 1 && multiple == symbol(phi).times(factor) {
             return Some(Recurrence::Shift { op: Op::Shl, places: factor.trailing_zeros().into() });
         }
-        match (f.op(next), f.args(next)) {
-            (op @ (Op::AShr | Op::LShr), &[x, by]) if x == phi => {
-                Some(Recurrence::Shift { op, places: f.as_const(by)? & 31 })
-            }
-            (Op::Div, &[x, by]) if x == phi => f.as_const(by).filter(|&by| by > 1).map(Recurrence::Divide),
-            (Op::Rem, &[sum, modulus]) if lp.is_invariant(f, modulus) => {
+        match f.as_binary(next, Op::Rem).filter(|&(_, modulus)| lp.is_invariant(f, modulus)) {
+            Some((sum, modulus)) => {
                 let (step, slope) = first_and_slope(f, lp, lp.linear(f, sum).plus(&symbol(phi), -1))?;
                 Some(Recurrence::AddRemainder { step, slope, modulus })
             }
-            _ => Recurrence::reduced_addition(f, lp, phi),
+            None => Recurrence::shrinking(f, phi, next).or_else(|| Recurrence::reduced_addition(f, lp, phi)),
+        }
+    }
+
+    /// The right shift or the division that leads from one value to the next.
+    pub fn shrinking(f: &Function, value: Value, next: Value) -> Option<Recurrence> {
+        match (f.op(next), f.args(next)) {
+            (op @ (Op::AShr | Op::LShr), &[x, by]) if x == value => {
+                Some(Recurrence::Shift { op, places: f.as_const(by)? & 31 })
+            }
+            (Op::Div, &[x, by]) if x == value => f.as_const(by).filter(|&by| by > 1).map(Recurrence::Divide),
+            _ => None,
         }
     }
 
@@ -66,11 +76,19 @@ impl Recurrence {
         is_single.then_some(Recurrence::AddReduced { step, modulus })
     }
 
-    /// What must hold for `emit` to be right.
+    pub fn min_iterations(&self) -> u32 {
+        if matches!(self, Recurrence::Shift { .. } | Recurrence::Divide(_)) { 0 } else { MIN_MODULAR_ITERATIONS }
+    }
+
+    pub fn needs_division(&self) -> bool {
+        matches!(self, Recurrence::Divide(by) if by.count_ones() > 1)
+    }
+
+    /// What must hold for `emit` to be right. A remainder must also be taken at least once.
     pub fn emit_conditions(&self, b: &mut Builder, start: Value, count: Value) -> Vec<Value> {
         match self {
             Recurrence::Shift { .. } | Recurrence::Divide(_) => vec![],
-            // No sum is negative or overflows, and the remainder is taken at least once.
+            // No sum is negative or overflows.
             Recurrence::AddRemainder { step, slope, modulus } => {
                 let (first, largest) = (step.emit(b), b.add_const(*modulus, -1));
                 let last = last_step(b, first, slope, count);
@@ -78,7 +96,7 @@ impl Recurrence {
                 let last = b.trunc(last);
                 let sums = [b.add(start, first), b.add(largest, first), b.add(largest, last)];
                 let signs = none_negative(b, &[&[*modulus, largest, first, start], &sums[..]].concat());
-                vec![signs, fits, b.cmp_const(Cond::Ne, count, 0)]
+                vec![signs, fits]
             }
             Recurrence::AddReduced { step, modulus } => {
                 let inputs: Vec<Value> = step.values().chain([start, step.emit(b)]).collect();
