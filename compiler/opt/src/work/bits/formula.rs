@@ -1,7 +1,7 @@
 //! Finds word operations that work out a property of all iterations at once.
 //!
 //! A state is one class for each halved int, and a property is a set of states. Its *mask* has bit `i` set if the
-//! state after `i` halvings is in the set. A few masks are cheap to compute, and an exhaustive search, as in Massalin's
+//! state after `i` halvings is in the set. A few masks are cheap to compute, and a search, as in Massalin's
 //! superoptimizer, combines up to four of them.
 
 use rustc_hash::FxHashMap;
@@ -15,6 +15,9 @@ pub type States = u64;
 
 /// The most halved ints whose states fit.
 pub const MAX_OPERANDS: usize = 2;
+
+/// Bounds the last step of the search, which is quadratic.
+const MAX_SIDES: usize = 96;
 
 pub fn state_count(operands: usize) -> usize {
     Class::ALL.len().pow(operands as u32)
@@ -81,14 +84,23 @@ impl Formula {
     pub fn find(operands: usize, wanted: States, care: States) -> Option<Formula> {
         [&[Part::Digit][..], &[Part::Digit, Part::Whole, Part::Half]].into_iter().find_map(|parts| {
             let atoms = atoms(operands, parts, care);
-            let pairs = combine(&atoms, care, |_| true);
+            let mut pairs = combine(&atoms, care, |_| true);
             let is_wanted = |states: States| states == wanted & care || states == !wanted & care;
             let cheapest = |pool: &[Candidate]| {
                 let best = pool.iter().filter(|one| is_wanted(one.states)).min_by_key(|one| one.cost)?;
                 let formula = best.formula.clone();
                 Some(if best.states == wanted & care { formula } else { Formula::Not(Box::new(formula)) })
             };
-            cheapest(&pairs).or_else(|| cheapest(&combine(&pairs, care, is_wanted)))
+            // A side of a last `and` or `or` contains, or avoids, the wanted states or the others.
+            let may_be_side = |one: &Candidate| {
+                [wanted & care, !wanted & care].iter().any(|&part| one.states & part == 0 || one.states & part == part)
+            };
+            cheapest(&pairs).or_else(|| {
+                pairs.retain(may_be_side);
+                pairs.sort_by_key(|one| one.cost);
+                pairs.truncate(MAX_SIDES);
+                cheapest(&combine(&pairs, care, is_wanted))
+            })
         })
     }
 

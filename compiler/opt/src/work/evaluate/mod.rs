@@ -9,5 +9,5 @@ pub use calls::run as calls;
 pub use loops::run as loops;
 
 /// Steps for one call or loop, and for all in one pass.
-const MAX_STEPS: u64 = 2_000_000;
-const BUDGET: u64 = 4_000_000;
+const MAX_STEPS: u64 = 1_000_000;
+const BUDGET: u64 = 2_000_000;
