@@ -62,6 +62,7 @@ const PASSES: &[Pass] = passes! {
     "interchange" Module nests::interchange::run, "exchange loops that walk down columns";
     "jam" Module nests::tile::run_jam, "run several iterations of an outer loop in step";
 
+    "promote-checked" WithMemory vector::promotion::run, "keep a word in a register if a check shows that nothing else reaches it";
     "incumbent" WithMemory vector::incumbent::run, "keep the best element of a search in a register";
     "vectorize-outer" WithMemory vector::outer::run, "run several iterations of an outer loop in step, in vectors";
     "vectorize-straight" WithMemory vector::straight::run, "pack like operations of a block into vectors";
@@ -129,7 +130,7 @@ const OPTIMIZING: &[&str] = &[
     CLEAN_UP,
     "globals split-slots forward phis sccp ranges tables",
     CLEAN_UP,
-    "common-code pre hoist promote dead-stores if-convert",
+    "common-code pre hoist promote promote-checked dead-stores if-convert",
     CLEAN_UP,
     // Vectors.
     "incumbent dce vectorize-outer dce vectorize",

@@ -2,12 +2,13 @@
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
-use sysyc_ir::{FuncId, Module, Table, Value};
+use sysyc_ir::{Callee, FuncId, Module, Table, Value};
 
 pub struct CallGraph {
     components: Vec<Vec<FuncId>>,
     component_of: Table<FuncId, usize>,
     call_sites: Table<FuncId, Vec<(FuncId, Value)>>,
+    forked: Table<FuncId, bool>,
 }
 
 impl CallGraph {
@@ -15,11 +16,13 @@ impl CallGraph {
         let mut graph = DiGraph::<FuncId, ()>::new();
         let nodes: Vec<_> = module.function_ids().map(|id| graph.add_node(id)).collect();
         let mut call_sites = Table::<FuncId, Vec<_>>::default();
+        let mut forked = Table::<FuncId, bool>::default();
         for caller in module.function_ids() {
             let f = &module[caller];
             for (call, callee) in f.all_insts().filter_map(|inst| Some((inst, f.callee(inst)?.function()?))) {
                 graph.add_edge(nodes[caller.index()], nodes[callee.index()], ());
                 call_sites[callee].push((caller, call));
+                forked[callee] |= f.callee(call) == Some(Callee::Fork(callee));
             }
         }
         let components: Vec<Vec<FuncId>> =
@@ -28,12 +31,17 @@ impl CallGraph {
         for (index, members) in components.iter().enumerate() {
             members.iter().for_each(|&id| component_of[id] = index);
         }
-        CallGraph { components, component_of, call_sites }
+        CallGraph { components, component_of, call_sites, forked }
     }
 
     /// Callees before their callers, cycles aside.
     pub fn bottom_up(&self) -> impl DoubleEndedIterator<Item = FuncId> {
         self.components.iter().flatten().copied()
+    }
+
+    /// Whether both cores may be running the function at once. What it calls in turn only reads shared memory.
+    pub fn is_forked(&self, id: FuncId) -> bool {
+        self.forked[id]
     }
 
     /// Each call of the function, with the function that makes it.

@@ -73,7 +73,8 @@ fn sole_accesses(
     Some(group)
 }
 
-fn promote(f: &mut Function, lp: &Loop, pointer: Value, ty: Type, group: &[Value]) {
+/// `group` lists all loads and stores of the place in the loop, in order.
+pub fn promote(f: &mut Function, lp: &Loop, pointer: Value, ty: Type, group: &[Value]) {
     let mut exits: Vec<Block> = lp.exits.iter().map(|&(_, to)| to).collect();
     exits.sort_unstable();
     exits.dedup();

@@ -2,14 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use sysyc_ir::{Builder, Cond, Entity, Function, GlobalId, Op, Type, Value};
+use sysyc_ir::{Builder, Cond, Op, Type, Value};
 
 use super::body::Stream;
-use crate::analysis::{Address, Evolution, Linear, Memory};
+use crate::analysis::{Address, Evolution, Linear};
 use crate::transform::Loop;
-
-/// A parameter that may point into more globals than this is not tested against them.
-const MAX_OBJECTS: usize = 4;
 
 /// How many words one address lies above another in the first iteration, modulo 2^32.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,7 +48,7 @@ pub enum Check {
 }
 
 impl Check {
-    /// `last`, an `i64` below 2^31, numbers the last iteration that matters, from zero.
+    /// `last`, an `i64`, numbers the last iteration that matters, from zero.
     pub fn emit(&self, b: &mut Builder, lp: &Loop, last: Value) -> Value {
         let evolution = &Evolution::new(b.f, lp);
         match self {
@@ -114,14 +111,4 @@ fn words_between(b: &mut Builder, from: Value, to: Value) -> Value {
     let [from, to] = [from, to].map(|pointer| b.emit(Op::Bitcast, Type::I64, &[pointer]));
     let bytes = b.sub(to, from);
     b.ashr_const(bytes, 2)
-}
-
-/// Objects of known size that a pointer from this root is likely to lie in.
-pub fn possible_objects(f: &mut Function, memory: &Memory, root: Option<Value>) -> Vec<(Value, u32)> {
-    let mut roots = Vec::from_iter(root);
-    if let Some(Op::Param(index)) = root.map(|root| f.op(root)) {
-        let globals = memory.effects.param_globals(memory.id, index).filter(|set| set.count_ones(..) <= MAX_OBJECTS);
-        roots = globals.iter().flat_map(|set| set.ones()).map(|index| f.global(GlobalId::new(index))).collect();
-    }
-    roots.into_iter().filter_map(|root| Some((root, memory.object_words(f, root)?))).collect()
 }

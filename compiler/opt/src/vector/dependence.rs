@@ -8,7 +8,7 @@ use sysyc_ir::{Function, LANES, Op, Value};
 use super::body::{Body, Stream};
 use super::checks::{Check, Gap};
 use super::{MAX_PARTS, Refusal};
-use crate::analysis::Memory;
+use crate::analysis::{Address, Memory};
 
 const MAX_CHECKS: usize = 24;
 const MAX_CROSSINGS: usize = 3;
@@ -77,7 +77,7 @@ impl Dependences {
                 self.edges.push(forward);
                 // The step must not be zero.
                 let next = first.address.words.clone().plus(&first.step, 1);
-                let gap = Gap::between(&first.address, &crate::analysis::Address { words: next, ..first.address });
+                let gap = Gap::between(&first.address, &Address { words: next, ..first.address });
                 self.add_check(Check::Distance { gap, forbidden: 0..=0 });
             }
             (Some(0), Some(stride @ (1 | -1)), _) if may_cut && self.crossings.len() < MAX_CROSSINGS => {
@@ -102,18 +102,16 @@ impl Dependences {
         let shift =
             if gap.words.constant.unsigned_abs() < 1 << 24 { std::mem::take(&mut gap.words.constant) } else { 0 };
         let (low, high) = (stride.min(reach) - shift, stride.max(reach) - shift);
-        for check in &mut self.checks {
-            match check {
-                Check::Distance { gap: same, forbidden } if *same == gap => {
-                    if low <= *forbidden.end() && *forbidden.start() <= high {
-                        *forbidden = low.min(*forbidden.start())..=high.max(*forbidden.end());
-                        return;
-                    }
-                }
-                _ => {}
+        let shared = self.checks.iter_mut().find_map(|check| match check {
+            Check::Distance { gap: same, forbidden } if *same == gap => {
+                Some(forbidden).filter(|it| low <= *it.end() && *it.start() <= high)
             }
+            _ => None,
+        });
+        match shared {
+            Some(forbidden) => *forbidden = low.min(*forbidden.start())..=high.max(*forbidden.end()),
+            None => self.checks.push(Check::Distance { gap, forbidden: low..=high }),
         }
-        self.checks.push(Check::Distance { gap, forbidden: low..=high });
     }
 
     fn add_check(&mut self, check: Check) {

@@ -3,17 +3,15 @@
 //! - if the iteration is sure to touch the same word anyway, or a check shows that the word lies inside an object, a
 //!   load just runs, and a store writes back the old value where its condition is false;
 //! - otherwise the access goes to a spare word where its condition is false.
-//!
-//! Writing back cannot race with the other core, because a loop is only split between threads if the parts would be
-//! independent with all conditions true.
 
 use rustc_hash::FxHashMap;
 use sysyc_ir::{Args, Block, Function, Op, Type, Value};
 
 use super::Refusal;
 use super::body::Body;
-use super::checks::{Check, possible_objects};
+use super::checks::Check;
 use super::predicates::{Predicates, covers};
+use super::speculation::{may_write_back, possible_objects};
 use crate::analysis::{Address, Alias, Evolution, Location, Memory};
 use crate::transform::Loop;
 
@@ -68,6 +66,7 @@ impl<'a> Flattener<'a, '_> {
         let is_copied = |inst: &Value| !self.body.steps.contains_key(inst) && !f.op(*inst).is_terminator();
         let mut accesses_seen = 0;
         for inst in lp.insts(f).filter(is_copied).collect::<Vec<_>>() {
+            f.current_line = f.line(inst);
             let copy = match f.op(inst) {
                 Op::Phi if f.home(inst) == lp.header => {
                     let phi = f.append(self.body.block, Op::Phi, f.ty(inst), &[]);
@@ -86,6 +85,7 @@ impl<'a> Flattener<'a, '_> {
             };
             self.code.copies.insert(inst, copy);
         }
+        f.current_line = lp.line(f);
         for phi in f.phi_list(self.body.block) {
             f.set_args(phi, &[self.code.copy_of(lp.next(f, self.body.origins[&phi]))]);
         }
@@ -102,8 +102,11 @@ impl<'a> Flattener<'a, '_> {
         let (pointer, runs) = (self.code.copy_of(pointer), self.code.runs(f, f.home(inst)));
         let stored = (f.op(inst) == Op::Store).then(|| self.code.copy_of(f.arg(inst, 0)));
         let is_plain_store = stored.is_some() && (f.as_const(runs) == Some(1) || self.is_overwritten_if_skipped(f, at));
-        let may_write_back = || !self.memory.may_be_read_only(f, self.accesses[at].location.root);
-        let is_harmless = is_plain_store || ((stored.is_none() || may_write_back()) && self.make_safe(f, at, pointer));
+        let (root, is_certain) = (self.accesses[at].location.root, self.every_path_has(f, at, |_| true));
+        let is_allowed =
+            stored.is_none() || is_plain_store || may_write_back(f, self.body.lp, self.memory, root, is_certain);
+        let is_inside = is_plain_store || (is_certain && self.body.lp.exits.len() == 1);
+        let is_harmless = is_allowed && (is_inside || self.check_bounds(f, root, pointer));
         match stored {
             None if is_harmless => Ok(self.load(f, at, ty, pointer)),
             Some(value) if is_plain_store => Ok(self.store(f, at, value, pointer)),
@@ -121,12 +124,9 @@ impl<'a> Flattener<'a, '_> {
         }
     }
 
-    /// Whether the word is inside an object in all iterations, perhaps given a check that this adds.
-    fn make_safe(&mut self, f: &mut Function, at: usize, pointer: Value) -> bool {
-        if self.body.lp.exits.len() == 1 && self.every_path_has(f, at, |_| true) {
-            return true;
-        }
-        let objects = possible_objects(f, self.memory, self.accesses[at].location.root);
+    /// Adds a check that the pointer stays inside an object, if that can be done.
+    fn check_bounds(&mut self, f: &mut Function, root: Option<Value>, pointer: Value) -> bool {
+        let objects = possible_objects(f, self.memory, root);
         let Some(stream) = self.body.stream(f, pointer).filter(|_| !objects.is_empty()) else { return false };
         let check = Check::Inside { stream, objects };
         if !self.body.checks.contains(&check) {

@@ -36,6 +36,7 @@ pub fn emit(f: &mut Function, setup: &mut Setup, request: Request) -> VectorLoop
             Step::ExitTest => group.test_exit(),
         }
     }
+    group.code.f.current_line = plan.body.lp.line(group.code.f);
     let records = plan.extrema.iter().map(|search| group.search(search)).collect();
     group.carry_phis();
     group.close(end, records)
@@ -74,6 +75,7 @@ impl Group<'_, '_> {
     }
 
     fn wide(&mut self, inst: Value, part: usize) {
+        self.code.f.current_line = self.code.f.line(inst);
         let args: Args = self.code.f.args(inst).into();
         let vector = match self.code.f.op(inst) {
             Op::Phi if self.plan.folds.contains_key(&inst) => self.phis[&inst][part],
@@ -121,6 +123,7 @@ impl Group<'_, '_> {
 
     fn lane(&mut self, inst: Value, at: usize) {
         let (op, ty, args) = (self.code.f.op(inst), self.code.f.ty(inst), Args::from(self.code.f.args(inst)));
+        self.code.f.current_line = self.code.f.line(inst);
         let scalar = match op {
             Op::Phi if at == 0 => self.phis[&inst][0],
             Op::Phi => self.code.scalar(args[0], at - 1),

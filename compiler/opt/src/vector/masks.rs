@@ -92,6 +92,7 @@ impl<'a> Masked<'a> {
             self.each(f, |b, part| edges[1..].iter().fold(edges[0][part], |any, edge| b.or(any, edge[part])))
         });
         for inst in self.pending(f.body(block)) {
+            f.current_line = f.line(inst);
             let operands: Vec<Wide> = Args::from(f.args(inst)).into_iter().map(|arg| self.operand(f, arg)).collect();
             let result =
                 self.each(f, |b, part| widen(b, inst, &operands.iter().map(|wide| wide[part]).collect::<Args>()));

@@ -2,14 +2,15 @@
 //!
 //! An innermost loop goes through these steps:
 //!
-//! 1. `body` flattens one iteration into straight-line code, in a block that is not part of the program.
+//! 1. `flatten` makes a `body` of one iteration: straight-line code, in a block that is not part of the program.
 //! 2. `reduction`, `modular` and `extremum` find the values that each lane can accumulate by itself.
 //! 3. `dependence` orders the memory accesses, and lists what only `checks` at run time can show.
 //! 4. `order` sorts the instructions, and `plan` gives each a form: one scalar, a vector, or a scalar for each lane.
 //! 5. `group` writes a trial loop, which `cost` weighs against the scalar one.
 //! 6. `skeleton` puts the vector loops ahead of the scalar loop, which stays for whatever they leave.
 //!
-//! `outer` vectorizes a loop around its inner loops instead, and `straight` code without a loop.
+//! `outer` vectorizes a loop around its inner loops instead, and `straight` code without a loop. `incumbent` and
+//! `promotion` turn some recurrences through memory into ones that step 2 knows.
 
 mod body;
 mod checks;
@@ -27,9 +28,11 @@ mod order;
 pub(crate) mod outer;
 mod plan;
 mod predicates;
+pub(crate) mod promotion;
 mod reduction;
 mod segments;
 mod skeleton;
+mod speculation;
 pub(crate) mod straight;
 pub mod widen;
 

@@ -2,7 +2,7 @@
 //! Kennedy, Porterfield and Warren. Edges that leave the loop are taken never to be followed.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use sysyc_ir::{Args, Block, Builder, Function, Op, Type, Value};
+use sysyc_ir::{Args, Block, Builder, Cond, Function, Op, Type, Value};
 
 use crate::transform::Loop;
 
@@ -51,8 +51,22 @@ impl<'a> Predicates<'a> {
         match (f.as_const(condition), f.as_binary_const(condition, Op::Xor)) {
             (Some(0), _) => if_false,
             (Some(_), _) => if_true,
-            (_, Some((opposite, 1))) => self.emit(f, Op::Select, f.ty(if_true), &[opposite, if_false, if_true]),
-            _ => self.emit(f, Op::Select, f.ty(if_true), &[condition, if_true, if_false]),
+            (_, Some((opposite, 1))) => self.choose(f, opposite, [if_false, if_true]),
+            _ => self.choose(f, condition, [if_true, if_false]),
+        }
+    }
+
+    /// A choice between the two sides of a comparison is their minimum or maximum.
+    fn choose(&mut self, f: &mut Function, condition: Value, [x, y]: [Value; 2]) -> Value {
+        let order = match f.op(condition) {
+            Op::Cmp(cond) if f.args(condition) == [x, y] => Some(cond),
+            Op::Cmp(cond) if f.args(condition) == [y, x] => Some(cond.swapped()),
+            _ => None,
+        };
+        match order.filter(|_| f.ty(x) == Type::I32) {
+            Some(Cond::Lt | Cond::Le) => self.emit(f, Op::Min, Type::I32, &[x, y]),
+            Some(Cond::Gt | Cond::Ge) => self.emit(f, Op::Max, Type::I32, &[x, y]),
+            _ => self.emit(f, Op::Select, f.ty(x), &[condition, x, y]),
         }
     }
 
