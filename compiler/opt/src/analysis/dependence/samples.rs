@@ -14,7 +14,7 @@ const WANTED: usize = 12;
 const MIN_SPAN: i128 = 3;
 /// For values that start loops, and for those that end them.
 const SMALL: [i128; 3] = [0, 1, 2];
-const LARGE: [i128; 4] = [9, 11, 14, 16];
+const LARGE: [i128; 4] = [7, 11, 14, 16];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outlook {
