@@ -1,7 +1,8 @@
 //! Measures register pressure before allocation.
 //!
 //! Liveness is found by walking back from each use to the definition (Appel's path exploration), keeping counts rather
-//! than sets. The walks have a budget; a function that exhausts it has its pressure understated, which costs only speed.
+//! than sets. The walks have a budget; a function that exhausts it has its pressure understated, which costs only
+//! speed.
 
 use crate::description::{Description, Storage};
 use crate::mir::{BlockId, Function, Opcode, Reg};

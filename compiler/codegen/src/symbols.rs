@@ -1,7 +1,7 @@
 //! The labels of a module's assembly.
 //!
-//! Every name from the program but `main` gets a prefix with a dot, which no C name and no register has. Labels that the
-//! back end makes up start with `.L`.
+//! Every name from the program but `main` gets a prefix with a dot, which no C name and no register has. Labels that
+//! the back end makes up start with `.L`.
 
 use crate::mir::Symbol;
 use rustc_hash::FxHashMap;

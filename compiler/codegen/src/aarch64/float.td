@@ -10,7 +10,8 @@ def FMOVSW : OneInput<"fmov", FPR32, GPR32, FloatMove>;
 def FMOVWS : OneInput<"fmov", GPR32, FPR32, FloatMove>;
 def FMOVSi : Instruction<(outs FPR32:$d), (ins float_imm:$imm), "fmov $d, #$imm", FloatMove>;
 def FZERO  : Instruction<(outs FPR64:$d), (ins), "movi $d, #0", FloatMove>;
-let isPseudo = 1, isRematerializable = 1 in def CONSTANTS : Instruction<(outs FPR32:$d), (ins simm32:$bits), "", FloatMove>;
+let isPseudo = 1, isRematerializable = 1 in
+  def CONSTANTS : Instruction<(outs FPR32:$d), (ins simm32:$bits), "", FloatMove>;
 def : Pat<(f32 simm32:$bits), (CONSTANTS $bits)>;
 def : Pat<(bitcast GPR32:$a), (FMOVSW $a)>;
 def : Pat<(bitcast FPR32:$a), (FMOVWS $a)>;

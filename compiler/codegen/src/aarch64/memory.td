@@ -97,7 +97,8 @@ multiclass Modes<string suffix, RegisterClass reg, Size size> {
               (shared (add GPR64:$base, (anywhere (shl (anywhere (zext (i32 GPR32:$index))), size.Log)))), base, index>;
 }
 
-multiclass Memory<string suffix, RegisterClass reg, Size size> : Accesses<suffix, reg, size>, Modes<suffix, reg, size> {}
+multiclass Memory<string suffix, RegisterClass reg, Size size>
+    : Accesses<suffix, reg, size>, Modes<suffix, reg, size> {}
 
 defm "" : Memory<"W", GPR32, Size4>;
 defm "" : Memory<"X", GPR64, Size8>;

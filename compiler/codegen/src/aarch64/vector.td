@@ -3,7 +3,8 @@
 class Vector1<string mnemonic, Sched sched, string lanes = "4s", string from = lanes>
     : Instruction<(outs VEC:$d), (ins VEC:$n), mnemonic # " $d." # lanes # ", $n." # from, sched>;
 class Vector2<string mnemonic, Sched sched, string lanes = "4s", string from = lanes>
-    : Instruction<(outs VEC:$d), (ins VEC:$n, VEC:$m), mnemonic # " $d." # lanes # ", $n." # from # ", $m." # from, sched>;
+    : Instruction<(outs VEC:$d), (ins VEC:$n, VEC:$m),
+                  mnemonic # " $d." # lanes # ", $n." # from # ", $m." # from, sched>;
 class VectorImmediate<string mnemonic, Immediate kind>
     : Instruction<(outs VEC:$d), (ins VEC:$n, kind:$imm), mnemonic # " $d.4s, $n.4s, #$imm", VectorAlu>;
 // Its result replaces its first input.
@@ -181,7 +182,8 @@ def : Pat<(select VEC:$mask, (splat 0), VEC:$b), (BICV $b, $mask)>;
 // ---- Shuffles and reductions ----
 
 def rotation : Immediate<4, 12, 4>;
-def EXT   : Instruction<(outs VEC:$d), (ins VEC:$n, VEC:$m, rotation:$by), "ext $d.16b, $n.16b, $m.16b, #$by", VectorAlu>;
+def EXT   : Instruction<(outs VEC:$d), (ins VEC:$n, VEC:$m, rotation:$by),
+                        "ext $d.16b, $n.16b, $m.16b, #$by", VectorAlu>;
 def REV64 : Vector1<"rev64", VectorAlu>;
 def ZIP1D : Vector2<"zip1", VectorAlu, "2d">;
 def ZIP2D : Vector2<"zip2", VectorAlu, "2d">;

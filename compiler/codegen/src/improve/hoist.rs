@@ -13,8 +13,8 @@ use std::ops::Range;
 /// How many loops a value may leave. Further out there is little to gain, and each level is a pass over the code.
 const MAX_LEVELS: usize = 3;
 
-/// A value that takes fewer cycles than this for each entry of the loop stays in it. It is below 1 because the loops that
-/// matter run far longer than their estimates.
+/// A value that takes fewer cycles than this for each entry of the loop stays in it. It is below 1 because the loops
+/// that matter run far longer than their estimates.
 const MIN_GAIN: f64 = 0.4;
 
 pub fn hoist(function: &mut Function, target: &Description) {
@@ -72,7 +72,8 @@ struct Invariant {
     bank: usize,
     /// The cycles that it takes for each run of the function.
     cycles: f64,
-    /// Whether something that stays in the loop reads it. A copy or a call does not count, as it would still cost a move.
+    /// Whether something that stays in the loop reads it. A copy or a call does not count, as it would still cost a
+    /// move.
     is_read: bool,
 }
 

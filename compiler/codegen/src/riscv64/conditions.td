@@ -90,7 +90,8 @@ def BGE  : BranchOn<"bge", "BLT">;
 def BLTU : BranchOn<"bltu", "BGEU">;
 def BGEU : BranchOn<"bgeu", "BLTU">;
 
-class BranchPat<Constant condition, dag output> : Pat<(brcond (shared (icmp condition, GPR:$a, GPR:$b)), bb:$t), output>;
+class BranchPat<Constant condition, dag output>
+    : Pat<(brcond (shared (icmp condition, GPR:$a, GPR:$b)), bb:$t), output>;
 def : BranchPat<SETEQ, (BEQ $a, $b, $t)>;
 def : BranchPat<SETNE, (BNE $a, $b, $t)>;
 def : BranchPat<SETLT, (BLT $a, $b, $t)>;
@@ -116,5 +117,6 @@ let isTerminator = 1 in {
     def TAIL : Instruction<(outs), (ins symbol:$callee), "tail $callee", Branch> { let isCall = 1; let Size = 8; }
   }
 }
-let isCall = 1, isVariadic = 1, Size = 8 in def CALL : Instruction<(outs), (ins symbol:$callee), "call $callee", Branch>;
+let isCall = 1, isVariadic = 1, Size = 8 in
+  def CALL : Instruction<(outs), (ins symbol:$callee), "call $callee", Branch>;
 def : Pat<(brind GPR:$address), (JR $address)>;

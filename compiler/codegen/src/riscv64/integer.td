@@ -10,7 +10,8 @@ class RType<string mnemonic, Sched sched = Alu, RegisterClass result = GPR, Regi
 class IType<string mnemonic, Immediate kind = simm12>
     : Instruction<(outs GPR:$rd), (ins GPR:$rs1, kind:$imm), mnemonic # " $rd, $rs1, $imm", Alu>;
 
-let isCommutable = 1 in foreach mnemonic = ["add", "addw", "and", "or", "xor"] in def !toupper(mnemonic) : RType<mnemonic>;
+let isCommutable = 1 in foreach mnemonic = ["add", "addw", "and", "or", "xor"] in
+  def !toupper(mnemonic) : RType<mnemonic>;
 foreach mnemonic = ["sub", "subw", "sll", "sllw", "srl", "srlw", "sra", "sraw"] in
   def !toupper(mnemonic) : RType<mnemonic>;
 foreach mnemonic = ["mul", "mulw", "mulh", "mulhu"] in def !toupper(mnemonic) : RType<mnemonic, Mul>;

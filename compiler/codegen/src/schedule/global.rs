@@ -1,9 +1,9 @@
 //! Moves instructions up across a branch, for an in-order core that would otherwise wait at it (after Bernstein and
 //! Rodeh, 1991).
 //!
-//! Two motions are safe. A load or other slow work may come up from the block where the branch's arms meet again, as it runs either way;
-//! its latency, and any cache miss, then overlap the arms. Arithmetic may come up from an arm, as it cannot trap; that
-//! is done only to fill slots in which the branch waits for its condition.
+//! Two motions are safe. A load or other slow work may come up from the block where the branch's arms meet again, as it
+//! runs either way; its latency, and any cache miss, then overlap the arms. Arithmetic may come up from an arm, as it
+//! cannot trap; that is done only to fill slots in which the branch waits for its condition.
 
 use super::graph::Graph;
 use super::{HOT, carried_values};

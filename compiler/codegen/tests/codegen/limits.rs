@@ -52,7 +52,8 @@ fn variadic_floats_are_doubles_and_strings_stay_data() {
     let arguments: String = (0..12).map(|i| format!(", {i}.25:f32, {i}")).collect();
     let format = "%f %d ".repeat(12);
     check(&format!(
-        "string $0 = \"{format}\\22\\0a\\5c\\0a.globl x; # //\"\nfunc i32 @main() {{\nb0:\ncall putf($0{arguments})\nreturn 0\n}}"
+        "string $0 = \"{format}\\22\\0a\\5c\\0a.globl x; # //\"
+         func i32 @main() {{\nb0:\ncall putf($0{arguments})\nreturn 0\n}}"
     ));
 }
 

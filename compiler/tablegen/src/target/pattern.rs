@@ -133,7 +133,7 @@ impl<'a> Tree<'a> {
                 return Err(pattern.error(format!("commuting this pattern gives more than {MAX_FORMS} forms")));
             }
             let extend = |list: &Vec<Tree<'a>>| {
-                forms.iter().map(|form| [&list[..], &[form.clone()]].concat()).collect::<Vec<_>>()
+                forms.iter().map(|form| [&list[..], std::slice::from_ref(form)].concat()).collect::<Vec<_>>()
             };
             lists = lists.iter().flat_map(extend).collect();
         }
