@@ -11,7 +11,7 @@ use crate::analysis::{Alias, Memory, Speculation, follows_data};
 
 /// The cost of an arm that is always worth running.
 const TINY_ARM: u32 = 2;
-/// How many accesses near a branch are searched for proof that a load is safe.
+/// The longest arm, and how many accesses near a branch are searched for proof that a load is safe.
 const WINDOW: usize = 24;
 
 pub fn tiny(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
@@ -96,8 +96,10 @@ impl Diamond {
 impl Converter<'_> {
     fn pays(&self, f: &Function, diamond: &Diamond) -> bool {
         let arm_cost = |arm: Option<Block>| {
-            let mut insts = arm.into_iter().flat_map(|arm| f.body(arm)).take(WINDOW);
-            insts.try_fold(0, |sum, inst| Some(sum + self.cost(f, diamond, inst)?))
+            let mut insts = arm.into_iter().flat_map(|arm| f.body(arm));
+            let cost = insts.by_ref().take(WINDOW).try_fold(0, |sum, inst| Some(sum + self.cost(f, diamond, inst)?));
+            // Subscripts are free, so a cheap arm may go on past what was looked at.
+            cost.filter(|_| insts.next().is_none())
         };
         let (Some(x), Some(y)) = (arm_cost(diamond.arms[0]), arm_cost(diamond.arms[1])) else { return false };
         let differs = |&phi: &Value| matches!(diamond.incoming(f, phi), [x, y] if x != y);
