@@ -101,8 +101,11 @@ fn tail_call(f: &Function, memory: &Memory, exit: Block) -> Option<TailCall> {
         return None;
     }
     let mut tail = TailCall { call, combining: Vec::new() };
+    if f.ret == Type::Void {
+        return Some(tail);
+    }
     let mut value = call;
-    while f.ret != Type::Void {
+    loop {
         let &[used] = f.uses(value) else { return None };
         let op = f.op(used.user);
         if op == Op::Return {
