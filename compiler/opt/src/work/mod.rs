@@ -24,6 +24,9 @@ use sysyc_ir::{Function, Op, Value};
 use crate::analysis::Memory;
 use crate::transform::Loop;
 
+/// A larger loop is not searched for writes, as every loop inside it would search it again.
+const MAX_SEARCHED_SIZE: usize = 2000;
+
 /// Whether running the loop changes nothing but its own values.
 fn only_reads(f: &Function, memory: &Memory, lp: &Loop) -> bool {
     !lp.insts(f).any(|inst| memory.has_effect(f, inst))
@@ -42,10 +45,11 @@ fn inputs<'a>(f: &'a Function, lp: &'a Loop) -> impl Iterator<Item = Value> + 'a
     lp.insts(f).flat_map(operands).copied().filter(|&value| lp.is_invariant(f, value))
 }
 
-/// Whether what `readers` see in memory stays the same throughout the loop, and no timer call lies in it.
+/// Whether what `readers` see in memory is sure to stay the same throughout the loop, and no timer call lies in it.
 fn is_undisturbed(f: &Function, memory: &Memory, lp: &Loop, readers: &[Value]) -> bool {
     let disturbs = |inst| memory.is_timer(f, inst) || readers.iter().any(|&reader| memory.may_feed(f, inst, reader));
-    !lp.insts(f).filter(|&inst| memory.has_effect(f, inst)).any(disturbs)
+    lp.insts(f).nth(MAX_SEARCHED_SIZE).is_none()
+        && !lp.insts(f).filter(|&inst| memory.has_effect(f, inst)).any(disturbs)
 }
 
 /// The loads and calls of a loop.
