@@ -53,8 +53,10 @@ fn sole_call(f: &Function, id: FuncId) -> Option<Value> {
 
 /// The factor, if all that `rest` does is return a multiple of the call's result plus something else.
 fn factor_of_result(f: &mut Function, memory: &Memory, call: Value, rest: &[Block]) -> Option<i32> {
-    let commutes = |inst| f.op(inst).is_pure() || memory.effects.summary(memory.id).is_read_only();
-    if f.ret != Type::I32 || !rest.iter().flat_map(|&block| f.body(block)).all(commutes) {
+    let summary = memory.effects.summary(memory.id);
+    let commutes = |inst| f.op(inst).is_pure() || summary.is_read_only();
+    // On the way down, the work would come before a timer call of a deeper level.
+    if f.ret != Type::I32 || summary.timer || !rest.iter().flat_map(|&block| f.body(block)).all(commutes) {
         return None;
     }
     // In a copy, no path from a base case joins in.

@@ -48,6 +48,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
                     forms.skip(f, lp, &counted, tables);
                     true
                 }
+                None if lp.insts(f).any(|inst| memory.is_timer(f, inst)) => false,
                 None => counted.is_exact && take_out_sums(f, lp, &counted, cx),
             }
         })
