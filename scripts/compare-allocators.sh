@@ -11,7 +11,7 @@ strategies=(color irc linear-scan greedy)
 # The instructions that each strategy executes, over the first one's, as a geometric mean.
 relative_instructions() {
   local variants=()
-  for strategy in "${strategies[@]}"; do variants+=("--variant=--regalloc=$strategy $2"); done
+  for strategy in "${strategies[@]}"; do variants+=("--variant=--regalloc=$strategy --threads=1"); done
   "$sysyc" bench testcases/benchmarks --target "$1" --no-peers "${variants[@]}" | awk -F '|' '
     /instructions \(millions\)/ { inside = 1; next }
     /speed-up/ { inside = 0 }
@@ -22,30 +22,26 @@ relative_instructions() {
 # The sums of --stats over all functions of all benchmarks.
 static_counts() {
   for program in testcases/benchmarks/*.sy; do
-    # shellcheck disable=SC2086 # the flags are several words
-    "$sysyc" -S -O2 -w --stats --target "$1" $2 "$program" -o /dev/null 2>&1
+    "$sysyc" -S -O2 -w --stats --threads=1 --target "$1" --regalloc="$2" "$program" -o /dev/null 2>&1
   done | awk '
     $2 ~ /^[0-9]+$/ { functions++; spills += $2; reloads += $3; moves += $6; saved += $7; perfect += $8 == "yes" }
     END { printf "%d | %d | %d | %d | %d of %d", spills, reloads, moves, saved, perfect, functions }'
 }
 
 rows() {
+  local ratios counts
   for target in aarch64 riscv64; do
-    for registers in all 10; do
-      local flags=--threads=1 ratios
-      [[ $registers == all ]] || flags+=" --max-registers=$registers"
-      ratios=$(relative_instructions "$target" "$flags")
-      read -r -a ratios <<<"$ratios"
-      for index in "${!strategies[@]}"; do
-        counts=$(static_counts "$target" "--regalloc=${strategies[index]} $flags")
-        echo "| $target | $registers | \`${strategies[index]}\` | ${ratios[index]} | $counts |"
-      done
+    ratios=$(relative_instructions "$target")
+    read -r -a ratios <<<"$ratios"
+    for index in "${!strategies[@]}"; do
+      counts=$(static_counts "$target" "${strategies[index]}")
+      echo "| $target | \`${strategies[index]}\` | ${ratios[index]} | $counts |"
     done
   done
 }
 
 shopt -s inherit_errexit
 table=$(rows)
-text=$(sed '/^|---|---|---|--:/q' "$page")
+text=$(sed '/^|---|---|--:/q' "$page")
 printf '%s\n%s\n' "$text" "$table" >"$page"
 echo "$table"
