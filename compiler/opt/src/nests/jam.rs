@@ -198,8 +198,10 @@ impl Expander<'_> {
                 let value = self.operand(b, args[0], part);
                 self.store(b, value, args[1], part)
             }
-            (Op::Index(stride), _) if Some(args[0]) == self.lanes.private => {
-                b.index(args[0], args[1], stride * self.lanes.count as u32)
+            // Every step of the chain is scaled, since jamming the rows has added steps of its own.
+            (Op::Index(stride), _) if Some(Address::of(b.f, inst).base) == self.lanes.private => {
+                let pointer = self.operand(b, args[0], part);
+                b.index(pointer, args[1], stride * self.lanes.count as u32)
             }
             _ => {
                 let args: Args = args.iter().map(|&arg| self.operand(b, arg, part)).collect();
