@@ -59,6 +59,13 @@ impl<'a> Memory<'a> {
         reached.map_or_else(|| (0..self.globals.len()).any(is_constant), |set| set.ones().any(is_constant))
     }
 
+    /// Whether the other core may be writing the word although this one loads it. Both cores name the same fixed
+    /// word, at most one stores to it, and a load of it may have moved ahead of the test that tells which.
+    pub fn may_be_contested(&self, f: &Function, place: &Location) -> bool {
+        let is_local = place.root.is_some_and(|root| matches!(f.op(root), Op::Slot(_)));
+        self.effects.calls.is_forked(self.id) && place.address.words.terms.is_empty() && !is_local
+    }
+
     pub fn location_at(&self, f: &Function, pointer: Value, ty: Type) -> Location {
         Location { root: self.root(f, pointer), address: Address::of(f, pointer), length: ty.bytes() as i32 / 4 }
     }

@@ -35,11 +35,10 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
             };
             let is_certain = group.iter().any(|&inst| lp.runs_before_any_exit(f.home(inst)));
             // A stale value written back could undo the other core's store, so an element must be sure to be accessed.
-            let is_shared = memory.effects.calls.is_forked(memory.id)
-                || (cx.machine().cores > 1 && !place.address.words.terms.is_empty());
+            let is_shared = memory.effects.calls.is_forked(memory.id);
             let is_safe =
                 is_certain || (!is_shared && speculation.is_safe(f, *store, lp.preheader(f), std::iter::empty()));
-            if is_safe && !memory.may_be_read_only(f, place.root) {
+            if is_safe && !memory.may_be_contested(f, place) && !memory.may_be_read_only(f, place.root) {
                 promote(f, lp, f.arg(*store, 1), f.ty(f.arg(*store, 0)), &group);
                 promoted += 1;
             }

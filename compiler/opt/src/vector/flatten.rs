@@ -102,11 +102,11 @@ impl<'a> Flattener<'a, '_> {
         let (pointer, runs) = (self.code.copy_of(pointer), self.code.runs(f, f.home(inst)));
         let stored = (f.op(inst) == Op::Store).then(|| self.code.copy_of(f.arg(inst, 0)));
         let is_plain_store = stored.is_some() && (f.as_const(runs) == Some(1) || self.is_overwritten_if_skipped(f, at));
-        let (root, is_certain) = (self.accesses[at].location.root, self.every_path_has(f, at, |_| true));
+        let (place, is_certain) = (&self.accesses[at].location, self.every_path_has(f, at, |_| true));
         let is_allowed =
-            stored.is_none() || is_plain_store || may_write_back(f, self.body.lp, self.memory, root, is_certain);
+            stored.is_none() || is_plain_store || may_write_back(f, self.body.lp, self.memory, place, is_certain);
         let is_inside = is_plain_store || (is_certain && self.body.lp.exits.len() == 1);
-        let is_harmless = is_allowed && (is_inside || self.check_bounds(f, root, pointer));
+        let is_harmless = is_allowed && (is_inside || self.check_bounds(f, place.root, pointer));
         match stored {
             None if is_harmless => Ok(self.load(f, at, ty, pointer)),
             Some(value) if is_plain_store => Ok(self.store(f, at, value, pointer)),

@@ -86,7 +86,7 @@ impl Place {
         place.passing.dedup();
         place.checks.dedup();
         let is_certain = place.accesses.iter().any(|&inst| lp.always_runs(f.home(inst)));
-        if !lp.always_runs(f.home(store)) && !may_write_back(f, lp, memory, own.root, is_certain) {
+        if !lp.always_runs(f.home(store)) && !may_write_back(f, lp, memory, &own, is_certain) {
             return None;
         }
         if !is_certain {

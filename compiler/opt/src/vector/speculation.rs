@@ -2,7 +2,7 @@
 
 use sysyc_ir::{Entity, Function, GlobalId, Op, Type, Value};
 
-use crate::analysis::{Evolution, Memory};
+use crate::analysis::{Evolution, Location, Memory};
 use crate::transform::Loop;
 
 /// A parameter that may point into more globals than this is not tested against them.
@@ -23,9 +23,9 @@ pub fn possible_objects(f: &mut Function, memory: &Memory, root: Option<Value>) 
 /// The other core must not be writing that word. It is not if this iteration accesses the word anyway. Nor is it if
 /// the conditions only test data, since a loop is split between threads only where the parts would be independent
 /// with all of those true. A test of a counter may have been a loop's bound then, or may have simplified a subscript.
-pub fn may_write_back(f: &Function, lp: &Loop, memory: &Memory, root: Option<Value>, is_accessed_anyway: bool) -> bool {
+pub fn may_write_back(f: &Function, lp: &Loop, memory: &Memory, place: &Location, is_accessed_anyway: bool) -> bool {
     let is_alone = is_accessed_anyway || !memory.effects.calls.is_forked(memory.id) || only_tests_data(f, lp);
-    is_alone && !memory.may_be_read_only(f, root)
+    is_alone && !memory.may_be_contested(f, place) && !memory.may_be_read_only(f, place.root)
 }
 
 fn only_tests_data(f: &Function, lp: &Loop) -> bool {
