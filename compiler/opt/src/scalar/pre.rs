@@ -20,7 +20,9 @@ pub fn run(f: &mut Function, _: &mut Context) -> bool {
         // Additions and the like cost less than the register that would carry them.
         let is_dear =
             |op| matches!(op, Op::Mul | Op::Div | Op::Rem | Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::IntToFloat);
-        for inst in f.body(block).filter(|&inst| is_dear(f.op(inst))).collect::<Vec<_>>() {
+        // A call might be a timer's, across which nothing may move.
+        let before_calls = f.body(block).take_while(|&inst| f.callee(inst).is_none());
+        for inst in before_calls.filter(|&inst| is_dear(f.op(inst))).collect::<Vec<_>>() {
             let Some(found) = on_each_edge(f, &dominators, inst) else { continue };
             let preds = f.preds(block).to_vec();
             let mut missing = preds.iter().zip(&found).filter(|(_, found)| found.is_err()).map(|(&pred, _)| pred);
