@@ -49,10 +49,10 @@ fn prefers_branch(f: &Function, loops: &Loops, group: &[Value]) -> bool {
         || group.iter().any(|&select| is_running_extreme(f, loops, select))
 }
 
-/// Whether the select keeps the better of the two values compared, and one of them is its own earlier result.
+/// Whether the select keeps its own earlier result unless something beats that.
 fn is_running_extreme(f: &Function, loops: &Loops, select: Value) -> bool {
     let compared = f.args(f.arg(select, 0));
-    if !f.args(select)[1..].iter().all(|arm| compared.contains(arm)) {
+    if !f.args(select)[1..].iter().any(|arm| compared.contains(arm)) {
         return false;
     }
     // Follows the result through the copies of an unrolled body, and round the loop.

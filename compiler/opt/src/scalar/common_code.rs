@@ -16,6 +16,9 @@ pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
             let stays_in_loop = |arm| f.preds(arm).len() == 1 && loops.innermost(arm) == loops.innermost(block);
             changed |= stays_in_loop(x) && stays_in_loop(y) && hoist(f, block, x, y);
         }
+    }
+    // Second, as the stores' pointer may only now be above the branch.
+    for &block in loops.order() {
         while loops.headed_by(block).is_none() && sink_store(f, memory, block) {
             changed = true;
         }

@@ -19,18 +19,19 @@ pub fn run(f: &mut Function, _: &mut Context) -> bool {
     let redundant = |&phi: &Value| Some((phi, sources[phi].filter(|&source| has_settled && source != phi)?));
     let replacements: Vec<(Value, Value)> = phis.iter().filter_map(redundant).collect();
     replacements.iter().for_each(|&(phi, source)| f.replace(phi, source));
-    let remaining: Vec<Value> = phis.into_iter().filter(|&phi| f.block_of(phi).is_some()).collect();
+    // A select is a merge too, and may lie on the way round.
+    let remaining: Vec<Value> = f.all_insts().filter(|&inst| matches!(f.op(inst), Op::Phi | Op::Select)).collect();
     merge_twins(f, &remaining) || !replacements.is_empty()
 }
 
 fn merge_twins(f: &mut Function, phis: &[Value]) -> bool {
-    // Each phi's class is named by its first member. All of one block and type start out together.
+    // Each phi's class is named by its first member. All of one block and kind start out together.
     let mut leaders = Table::<Value, Option<Value>>::default();
     for round in 0..MAX_SWEEPS {
         let mut classes = FxHashMap::default();
         let mut refine = |&phi: &Value| {
             let operands = f.args(phi).iter().filter(|_| round > 0).map(|&arg| leaders[arg].unwrap_or(arg));
-            *classes.entry((f.home(phi), f.ty(phi), leaders[phi], operands.collect::<Args>())).or_insert(phi)
+            *classes.entry((f.home(phi), f.op(phi), f.ty(phi), leaders[phi], operands.collect::<Args>())).or_insert(phi)
         };
         let refined: Vec<(Value, Value)> = phis.iter().map(|phi| (*phi, refine(phi))).collect();
         if refined.iter().all(|&(phi, leader)| leaders[phi] == Some(leader)) {
