@@ -10,8 +10,9 @@ use crate::transform::{Region, Variable};
 
 const MAX_COPIED: usize = 8;
 const MAX_PHIS: usize = 24;
-/// Each thread repairs SSA, at a cost that grows with the function.
+/// Each thread repairs SSA, which may try a phi at every merge of the function.
 const MAX_THREADS: usize = 100;
+const MAX_NEW_VALUES: usize = 20_000;
 
 pub fn run(f: &mut Function, _: &mut Context) -> bool {
     let loops = f.loops();
@@ -25,7 +26,7 @@ pub fn run(f: &mut Function, _: &mut Context) -> bool {
         return false;
     }
     let ranges = Ranges::new(f);
-    let mut threads = 0;
+    let (mut threads, value_budget) = (0, f.value_limit() + MAX_NEW_VALUES);
     for block in candidates {
         for pred in f.preds(block).to_vec() {
             let target = outcome_from(f, &ranges, pred, block).map(|truth| f.succs(block)[usize::from(!truth)]);
@@ -35,7 +36,7 @@ pub fn run(f: &mut Function, _: &mut Context) -> bool {
                 Some(target) => !goes_round(target),
                 None => brings_comparison(f, pred, block) && !f.succs(block).iter().any(|&to| goes_round(to)),
             };
-            if pays && f.preds(block).len() > 1 && threads < MAX_THREADS {
+            if pays && f.preds(block).len() > 1 && threads < MAX_THREADS && f.value_limit() < value_budget {
                 thread(f, pred, block, target);
                 threads += 1;
             }
