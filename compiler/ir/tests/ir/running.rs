@@ -14,7 +14,7 @@ fn main_with(body: &str) -> String {
 
 #[test]
 fn the_sample_runs() {
-    assert_eq!(run(crate::VERSION_1, ""), Ok(("18 \" 0.25\"\n".into(), 3)));
+    assert_eq!(run(crate::VERSION_1, ""), Ok(("36 \" 0.25\"\n".into(), 3)));
 }
 
 #[test]

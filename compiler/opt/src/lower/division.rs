@@ -10,6 +10,8 @@ use crate::transform::Loop;
 
 /// An invariant divisor's reciprocal has this many fraction bits.
 const FRACTION_BITS: u32 = 62;
+/// A longer loop outgrows the instruction cache, so one short instruction beats several fast ones.
+const MAX_LOOP_SIZE: usize = 4000;
 
 pub fn run(f: &mut Function, cx: &mut Context) -> bool {
     let is_division = |f: &Function, inst| matches!(f.op(inst), Op::Div | Op::Rem) && f.ty(inst) == Type::I32;
@@ -18,7 +20,8 @@ pub fn run(f: &mut Function, cx: &mut Context) -> bool {
         return false;
     }
     let machine = cx.machine();
-    let loops: FxHashMap<_, Loop> = Loop::all(f).into_iter().map(|lp| (lp.id, lp)).collect();
+    let loops = Loop::all(f).into_iter().filter(|lp| lp.size(f) <= MAX_LOOP_SIZE);
+    let loops: FxHashMap<_, Loop> = loops.map(|lp| (lp.id, lp)).collect();
     let ranges = Ranges::new(f);
     let dividends: Vec<Interval> = divisions.iter().map(|&inst| ranges.at(f, f.arg(inst, 0), f.home(inst))).collect();
     let mut reciprocals = FxHashMap::default();
