@@ -53,10 +53,6 @@ impl<'a> Memory<'a> {
         address(module.globals.len() + id.index())
     }
 
-    pub fn global_contents(&self, id: GlobalId) -> Option<&[u32]> {
-        Some(self.objects[id.index()].words.as_slice()).filter(|words| !words.is_empty())
-    }
-
     pub fn string(&self, pointer: i64) -> Result<&'a [u8], TrapKind> {
         let index = split(pointer).0.wrapping_sub(self.module.globals.len());
         self.module.strings.get(index).map(Vec::as_slice).ok_or(TrapKind::InvalidPointer)

@@ -151,11 +151,6 @@ impl<'a> Interpreter<'a> {
         Memory::global_address(global)
     }
 
-    /// The words of a global, if the program has touched it.
-    pub fn contents_of(&self, global: GlobalId) -> Option<&[u32]> {
-        self.memory.global_contents(global)
-    }
-
     /// Runs a function on scalar arguments, given as normalized bits. A void function gives 0.
     pub fn call(&mut self, function: FuncId, args: &[i64]) -> Result<i64, Trap> {
         let args: Vec<Lanes> = args.iter().map(|&arg| [arg; LANES]).collect();

@@ -33,11 +33,6 @@ impl Display for Global {
 }
 
 impl Module {
-    /// The text of one function.
-    pub fn display_function<'a>(&'a self, f: &'a Function) -> impl Display + 'a {
-        Printer::new(self, f)
-    }
-
     /// The text of each block of a function, label first, in the order of the text form.
     pub fn block_texts(&self, f: &Function) -> Vec<(Block, String)> {
         let printer = Printer::new(self, f);
