@@ -7,7 +7,9 @@ use sysyc_fuzz::campaign;
 use sysyc_fuzz::options::Options;
 
 fn main() -> ExitCode {
-    match campaign::run(&Options::parse()) {
+    let outcome = campaign::run(&Options::parse());
+    sysyc_host::finish();
+    match outcome {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) => {

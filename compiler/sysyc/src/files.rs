@@ -50,8 +50,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// A folder that is removed when dropped.
 pub fn scratch_folder() -> Result<TempDir> {
-    let folder = tempfile::Builder::new().prefix("sysyc-").tempdir();
-    folder.map_err(|error| Error::file("make a folder in", &std::env::temp_dir(), &error))
+    sysyc_host::scratch_folder().map_err(|error| Error::file("make a folder in", &std::env::temp_dir(), &error))
 }
 
 /// Refuses an output that is the input under any name.

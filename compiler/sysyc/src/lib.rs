@@ -24,7 +24,9 @@ use std::process::ExitCode;
 /// Runs the command line of this process.
 pub fn main(default_target: Target) -> ExitCode {
     let cli = cli::parse(default_target);
-    ExitCode::from(pipeline::guarded(|| commands::run(&cli, default_target)).unwrap_or_else(|error| {
+    let outcome = pipeline::guarded(|| commands::run(&cli, default_target));
+    sysyc_host::finish();
+    ExitCode::from(outcome.unwrap_or_else(|error| {
         if !matches!(error, Error::Reported) {
             error::say(format!("sysyc: {error}"));
         }

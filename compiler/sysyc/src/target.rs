@@ -36,14 +36,6 @@ impl Target {
         }
     }
 
-    /// A QEMU processor that traps on instructions which the contest's core lacks.
-    pub(crate) fn qemu_cpu(self) -> &'static str {
-        match self {
-            Self::Aarch64 => "cortex-a53",
-            Self::Riscv64 => "rv64,zba=false,zbb=false,zbc=false,zbs=false",
-        }
-    }
-
     pub(crate) fn debian_architecture(self) -> &'static str {
         match self {
             Self::Aarch64 => "arm64",

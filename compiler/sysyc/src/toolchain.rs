@@ -11,7 +11,7 @@ use clap::Args;
 use tempfile::TempDir;
 
 use crate::error::{Error, Result, quoted};
-use crate::process::{self, Ending, find_program};
+use crate::process::{self, Caps, Ending, find_program};
 use crate::{Target, files};
 
 const LIBRARY: [(&str, &str); 2] =
@@ -179,20 +179,19 @@ impl Launcher {
     }
 
     pub fn command(&self, executable: &Path, stack_mib: u32) -> Command {
-        // The shell sets the limits: no core files, and for a native program as much of the stack as is allowed.
-        let mut command = Command::new("/bin/sh");
-        match &self.qemu {
-            Some(qemu) => {
-                command.args(["-c", r#"ulimit -c 0; exec "$@""#, "sh"]).arg(qemu).args(&self.qemu_flags);
-                command.args(["-cpu", self.target.qemu_cpu(), "-s", &format!("{stack_mib}M")]);
-            }
-            None => {
-                let kib = u64::from(stack_mib) << 10;
-                let script =
-                    format!(r#"ulimit -c 0; ulimit -s {kib} 2>/dev/null || ulimit -s $(ulimit -Hs); exec "$@""#);
-                command.args(["-c", &script, "sh"]);
-            }
-        }
+        self.command_with(executable, stack_mib, Caps::default())
+    }
+
+    pub fn command_with(&self, executable: &Path, stack_mib: u32, caps: Caps) -> Command {
+        let Some(qemu) = &self.qemu else {
+            return process::capped(executable, Caps { stack_mib: Some(stack_mib), ..caps });
+        };
+        let cpu = match self.target {
+            Target::Aarch64 => sysyc_host::qemu::AARCH64_CPU,
+            Target::Riscv64 => sysyc_host::qemu::riscv64_cpu(qemu),
+        };
+        let mut command = process::capped(qemu, caps);
+        command.args(&self.qemu_flags).args(["-cpu", cpu, "-s", &format!("{stack_mib}M")]);
         command.arg(executable);
         command
     }

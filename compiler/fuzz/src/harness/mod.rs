@@ -48,7 +48,7 @@ pub struct Harness {
 
 impl Harness {
     pub fn new(sysyc: PathBuf, emulated: &[Target], sanitize: bool) -> io::Result<Harness> {
-        let scratch = tempfile::Builder::new().prefix("sysyc-fuzz").tempdir()?;
+        let scratch = sysyc_host::scratch_folder()?;
         let flags = [ORACLE_FLAGS, if sanitize { SANITIZER_FLAGS } else { &[] }].concat();
         let oracle = Platform::new(None, &flags, scratch.path())?;
         let platform = |&target| Ok((target, Platform::new(Some(target), &["-static", "-s"], scratch.path())?));

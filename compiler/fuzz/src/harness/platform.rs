@@ -5,6 +5,7 @@ use std::process::Command;
 use std::{fmt, fs, io};
 
 use clap::ValueEnum;
+use sysyc_host::qemu;
 
 use super::fault::{Ending, Fault, Observed, Stage};
 use super::process::{run, run_to_success};
@@ -27,7 +28,7 @@ impl fmt::Display for Target {
 impl Target {
     /// A processor with the instructions that the compiler may use, and no others.
     fn processor(self) -> &'static str {
-        if self == Target::Aarch64 { "cortex-a53" } else { "rv64,zba=false,zbb=false,zbc=false,zbs=false" }
+        if self == Target::Aarch64 { qemu::AARCH64_CPU } else { qemu::riscv64_cpu("qemu-riscv64".as_ref()) }
     }
 
     /// Assembles `STEM.s` into `STEM.o`, with `main` renamed to `entry`.

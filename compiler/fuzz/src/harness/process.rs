@@ -1,12 +1,11 @@
-//! Runs a tool with a time limit. Its output goes to files, so that nothing it leaves running can block us.
+//! Runs the harness's tools through `sysyc-host`, and picks out their complaints.
 
-use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use wait_timeout::ChildExt;
+use sysyc_host::{Caps, Ending};
 
 /// Generous, since a busy host must not look like a hang.
 const TIME_LIMIT: Duration = Duration::from_secs(90);
@@ -36,24 +35,22 @@ impl Finished {
 
 /// A command that is killed after `seconds` of processor time, which a busy host does not use up.
 pub fn limited(program: &Path, seconds: u32) -> Command {
-    let mut shell = Command::new("sh");
-    shell.arg("-c").arg(format!(r#"ulimit -t {seconds}; exec "$0" "$@""#)).arg(program);
-    shell
+    sysyc_host::capped(program, Caps { processor_seconds: Some(seconds.into()), ..Caps::default() })
 }
 
 /// Runs `command`, which is given `turns` times the usual time.
 pub fn run(command: &mut Command, turns: usize) -> io::Result<Finished> {
-    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    let mut child = command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn().map_err(|error| {
-        io::Error::new(error.kind(), format!("cannot run {}: {error}", command.get_program().to_string_lossy()))
+    let finished = sysyc_host::run(command, TIME_LIMIT * turns as u32).map_err(|error| match error.kind() {
+        io::ErrorKind::Interrupted => error,
+        kind => io::Error::new(kind, format!("cannot run {}: {error}", command.get_program().to_string_lossy())),
     })?;
-    let Some(status) = child.wait_timeout(TIME_LIMIT * turns as u32)? else {
-        child.kill()?;
-        child.wait()?;
-        return Ok(Finished { exit_code: None, stdout: Vec::new(), stderr: "error: out of time".to_owned() });
+    let (exit_code, stderr) = match finished.ending {
+        Ending::Exit(code) => (Some(code.into()), finished.stderr),
+        Ending::Signal(_) => (None, finished.stderr),
+        Ending::TimedOut => (None, "error: out of time".to_owned()),
+        Ending::TooMuchOutput => (None, "error: too much output".to_owned()),
     };
-    let stderr = String::from_utf8_lossy(&contents(stderr)?).into_owned();
-    Ok(Finished { exit_code: status.code(), stdout: contents(stdout)?, stderr })
+    Ok(Finished { exit_code, stdout: finished.stdout, stderr })
 }
 
 /// Runs a step that no fault of the compiler can break.
@@ -63,11 +60,4 @@ pub fn run_to_success(command: &mut Command, turns: usize) -> io::Result<Finishe
         return Ok(finished);
     }
     Err(io::Error::other(format!("{} failed: {}", command.get_program().to_string_lossy(), finished.complaint())))
-}
-
-fn contents(mut file: File) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

@@ -1,7 +1,7 @@
 //! `sysyc run`: builds a program and runs it, passing on its input, output and exit code.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
@@ -12,7 +12,7 @@ use super::compile;
 use crate::error::{Error, Result, say};
 use crate::files;
 use crate::pipeline::{Compilation, Options};
-use crate::process::{Ending, signal_name};
+use crate::process::{self, Caps, Ending, signal_name};
 use crate::toolchain::{DEFAULT_STACK_MIB, Launcher, Tools};
 
 #[derive(Args)]
@@ -65,15 +65,14 @@ fn launcher(arguments: &Arguments) -> Result<Option<Launcher>> {
 fn execute(assembly: &str, launcher: &Launcher, arguments: &Arguments) -> Result<u8> {
     let folder = files::scratch_folder()?;
     let executable = compile::link(assembly, launcher.target, &arguments.tools, folder.path())?;
-    let mut command = launcher.command(&executable, arguments.stack);
-    let status = command.status().map_err(|error| Error::file("run", Path::new(command.get_program()), &error))?;
-    match Ending::from(status) {
+    let caps = Caps { any_file_size: true, ..Caps::default() };
+    match process::run_attached(&mut launcher.command_with(&executable, arguments.stack, caps))? {
         Ending::Exit(code) => Ok(code),
         Ending::Signal(signal) => {
             say(format!("sysyc: the program died of {}; `sysyc run --check` may say why", signal_name(signal)));
             Ok(128 + signal as u8)
         }
-        limit => unreachable!("{limit:?} without a limit"),
+        Ending::TimedOut | Ending::TooMuchOutput => Err(Error::new("the program passed a limit of time or file size")),
     }
 }
 

@@ -73,6 +73,9 @@ fn run_cases(arguments: &Arguments) -> Result<Report> {
     let entries = in_parallel(&work, jobs, |(runner, case)| {
         progress.set_message(case.name.clone());
         let outcome = runner.run(case, &compiler, arguments.selection.limits());
+        if sysyc_host::interrupted() {
+            return Err(crate::Error::Reported);
+        }
         let entry = Entry { name: case.name.clone(), target: runner.target(), outcome };
         progress.inc(1);
         if !(arguments.quiet && entry.passed()) {

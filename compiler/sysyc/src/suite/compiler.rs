@@ -6,7 +6,7 @@ use std::process::Command;
 
 use crate::Target;
 use crate::error::{Error, Result, quoted};
-use crate::process::find_program;
+use crate::process::{Caps, capped, find_program};
 
 /// A command line in which `{input}`, `{output}` and `{target}` stand for a case's.
 #[derive(Clone, Debug)]
@@ -49,7 +49,7 @@ impl Compiler {
 
     pub(crate) fn command(&self, target: Target, input: &Path, output: &Path) -> Command {
         let fields = [("{input}", input), ("{output}", output), ("{target}", Path::new(target.name()))];
-        let mut command = Command::new(&self.program);
+        let mut command = capped(&self.program, Caps::default());
         command.args(self.arguments.iter().map(|word| substitute(word, &fields)));
         command
     }

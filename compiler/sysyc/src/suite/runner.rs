@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Case, Compiler, expected};
 use crate::error::{Error, Result};
-use crate::process::{self, Ending, Finished, MAX_OUTPUT_MIB, signal_name};
+use crate::process::{self, Ending, Finished, MAX_FILE_MIB, signal_name};
 use crate::toolchain::{Launcher, Linkage, Linker, Tools};
 use crate::{Target, files};
 
@@ -200,7 +200,7 @@ fn exit_code(who: &str, finished: &Finished, on_signal: Verdict, limits: Limits)
         Ending::TimedOut => {
             failure(Verdict::Timeout, format!("{who} did not end in {} s", limits.timeout.as_secs_f64()))
         }
-        Ending::TooMuchOutput => failure(Verdict::WrongOutput, format!("{who} printed more than {MAX_OUTPUT_MIB} MiB")),
+        Ending::TooMuchOutput => failure(Verdict::WrongOutput, format!("{who} printed more than {MAX_FILE_MIB} MiB")),
     })
 }
 

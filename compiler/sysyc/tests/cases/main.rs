@@ -31,7 +31,9 @@ fn main() {
             }
         }
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    let conclusion = libtest_mimic::run(&Arguments::from_args(), trials);
+    sysyc_host::finish();
+    conclusion.exit();
 }
 
 fn run(runner: &Runner, case: &Case, level: &str) -> Result<(), String> {
