@@ -65,6 +65,7 @@ impl Initializer<'_> {
 pub(crate) struct Function<'s> {
     /// `None` for `void`.
     pub result: Option<Type>,
+    pub result_dimensions: Vec<Expr<'s>>,
     pub name: Name<'s>,
     pub parameters: Vec<Parameter<'s>>,
     pub body: Vec<Statement<'s>>,
@@ -76,7 +77,9 @@ pub(crate) struct Function<'s> {
 pub(crate) struct Parameter<'s> {
     pub ty: Type,
     pub name: Name<'s>,
-    /// For an array, the dimensions after the empty first one.
+    /// An array's first dimension, if it is written.
+    pub rows: Option<Expr<'s>>,
+    /// For an array, the dimensions after the first.
     pub row: Option<Vec<Expr<'s>>>,
 }
 

@@ -18,6 +18,7 @@ mod number;
 mod source;
 mod spelling;
 mod syntax;
+mod tensor_value;
 mod typed;
 
 use sysyc_ir::Module;

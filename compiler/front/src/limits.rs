@@ -15,5 +15,12 @@ pub(crate) const MAX_TENSOR_RANK: usize = 64;
 /// How much source text may be checked again for the sake of tensor shapes.
 pub(crate) const MAX_INSTANTIATED_BYTES: usize = 64 << 20;
 
+/// How many elements the operands of tensor expressions that are worked out at compile time may have in all. That is
+/// as many as the largest source file can list.
+pub(crate) const MAX_CONSTANT_ELEMENTS: u64 = 1 << 23;
+
+/// How many operations on elements those expressions may take in all.
+pub(crate) const MAX_CONSTANT_OPERATIONS: u64 = 1 << 26;
+
 /// The stack that a thread needs to run the front end on the deepest program.
 pub const STACK_SIZE: usize = 512 << 20;

@@ -213,6 +213,18 @@ pub(crate) struct Product {
     pub columns: u32,
 }
 
+impl Place {
+    /// How many elements lie before it in its variable, if the subscripts are constant.
+    pub fn constant_offset(&self) -> Option<i64> {
+        let mut offset = 0i64;
+        for (subscript, stride) in &self.subscripts {
+            let Some(Number::Int(index)) = subscript.as_constant() else { return None };
+            offset = offset.saturating_add(i64::from(index) * i64::from(*stride));
+        }
+        Some(offset)
+    }
+}
+
 impl Expr {
     pub fn constant(number: Number) -> Expr {
         Expr { scalar: number.scalar(), kind: ExprKind::Constant(number) }
@@ -223,6 +235,11 @@ impl Expr {
             ExprKind::Constant(number) => Some(number),
             _ => None,
         }
+    }
+
+    /// Whether it is a constant whose bits are all zero.
+    pub fn is_zero(&self) -> bool {
+        self.as_constant().is_some_and(|number| number.bits() == 0)
     }
 
     /// Applies one more step, folding it if all is constant.
@@ -263,6 +280,15 @@ impl Step {
 /// How many elements a shape has. The checker has seen to it that no later dimensions multiply to too many.
 pub(crate) fn element_count(shape: &[u32]) -> u32 {
     shape.iter().rev().product()
+}
+
+/// The stride of each dimension, given the dimensions after the first.
+pub(crate) fn strides(row: &[u32]) -> Vec<u32> {
+    let mut strides = vec![1; row.len() + 1];
+    for (index, length) in row.iter().enumerate().rev() {
+        strides[index] = strides[index + 1] * length;
+    }
+    strides
 }
 
 impl Tensor {

@@ -1,14 +1,13 @@
-//! Checks calls and their arguments.
+//! Matches a call's arguments to its function's parameters.
 
 use sysyc_ir::Lib;
 
-use super::Checker;
-use super::expression::Value;
-use super::function::{Parameter, Passed};
 use super::library::{self, LibraryFunction};
-use super::place::array_type_name;
-use super::scope::Rows;
-use crate::ast::{self, Name};
+use super::signature::Parameter;
+use super::value::{Value, array_type_name, shape_name};
+use super::variable::Rows;
+use super::{Checker, Passed};
+use crate::ast::Name;
 use crate::diagnostic::{Diagnostic, counted, quoted};
 use crate::number::{Number, Scalar};
 use crate::source::Span;
@@ -38,22 +37,8 @@ fn rows_of(value: &Value) -> Option<Rows> {
     }
 }
 
-impl Parameter {
-    fn takes_array(&self, element: Scalar, row: &[u32]) -> bool {
-        match self {
-            Parameter::Array(wanted, wanted_row) => *wanted == element && wanted_row == row,
-            Parameter::Storage { element: wanted, .. } => *wanted == element,
-            _ => false,
-        }
-    }
-}
-
 impl<'a> Checker<'a> {
-    pub(super) fn call(&mut self, name: Name<'a>, arguments: &'a [ast::Expr<'a>], span: Span) -> Option<Value> {
-        if let Some(context) = self.constant {
-            return self.fail(context.error((span, "this is a call")));
-        }
-        let given: Vec<Given> = arguments.iter().map(|argument| (self.value(argument), argument.span)).collect();
+    pub(super) fn call_with(&mut self, name: Name<'a>, given: Vec<Given>, span: Span) -> Option<Value> {
         if let Some(&signature) = self.functions.get(name.text) {
             return self.function_call(name, signature, given, span);
         }
@@ -135,18 +120,53 @@ impl<'a> Checker<'a> {
                 return self.fail(error.label(view.declared_at, "declared `const` here"));
             }
             (_, Value::View(view)) if parameter.takes_array(view.array.element, view.row()) => {
+                self.match_rows(view.rows(), view.array.tensor, span, parameter, declared_at)?;
                 return Some(Argument::Address(view.place));
             }
             (_, Value::Tensor(tensor)) if parameter.takes_array(tensor.element, &tensor.shape[1..]) => {
+                self.match_rows(Rows::Known(tensor.shape[0]), true, span, parameter, declared_at)?;
                 return Some(Argument::Tensor(tensor));
             }
             (Parameter::Format, value) => (value, "a string as the format".to_owned()),
             (Parameter::Storage { element, .. }, value) => (value, format!("an array of `{element}`")),
-            (Parameter::Array(element, row), value) => {
-                (value, format!("an array of type {}", array_type_name(*element, None, row)))
+            (Parameter::Array { element, rows, row }, value) => {
+                (value, format!("an array of type {}", array_type_name(*element, *rows, row)))
             }
         };
         let error = Diagnostic::error(span, format!("expected {expected}, found {}", value.describe()));
         self.fail(declared_at.into_iter().fold(error, |error, at| error.label(at, "the parameter is declared here")))
+    }
+
+    /// If a tensor parameter states its first dimension, a tensor must have the same. A plain array has no shape to
+    /// match, but should be long enough.
+    fn match_rows(
+        &mut self,
+        given: Rows,
+        is_tensor: bool,
+        span: Span,
+        parameter: &Parameter,
+        declared_at: Option<Span>,
+    ) -> Option<()> {
+        let (&Parameter::Array { rows: Some(stated), ref row, .. }, Some(declared_at)) = (parameter, declared_at)
+        else {
+            return Some(());
+        };
+        let shape = |rows: u32| [&[rows], &row[..]].concat();
+        match given {
+            Rows::Known(rows) if is_tensor && rows != stated => {
+                let (given, stated) = (shape(rows), shape(stated));
+                let message =
+                    format!("expected a tensor of shape {}, found {}", shape_name(&stated), shape_name(&given));
+                return self.fail(self.shape_error(message, (span, &given), (declared_at, &stated)));
+            }
+            Rows::Known(rows) if rows < stated => {
+                let message =
+                    format!("this array is smaller than the {} that the function takes", shape_name(&shape(stated)));
+                self.report(Diagnostic::warning(span, message).label(declared_at, "the parameter is declared here"));
+            }
+            Rows::OfArgument(parameter) => self.note_shape_use(parameter, span),
+            Rows::Known(_) | Rows::Unknown => {}
+        }
+        Some(())
     }
 }

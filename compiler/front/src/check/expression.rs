@@ -1,45 +1,21 @@
-//! Checks expressions and their scalar operators, folding constants on the way.
+//! Walks an expression. The recursion is all here: the files for places, calls, operators and tensors are given
+//! operands that have been checked.
 
-use super::Checker;
-use super::place::{View, shape_name};
-use super::tensor::Operand;
-use crate::ast::{self, Binary, Link, Unary};
+use super::place::Located;
+use super::value::{Operand, Value, shape_name};
+use super::{Checker, Obstacle, operator};
+use crate::ast::{self, Binary, Link, Name, Unary};
 use crate::diagnostic::Diagnostic;
-use crate::number::{Arithmetic, Number, Scalar};
+use crate::number::Scalar;
 use crate::source::Span;
-use crate::typed::{Call, Expr, ExprKind, Step, Tensor, TensorStep};
-
-/// What an expression gives.
-pub(super) enum Value {
-    Scalar(Expr),
-    View(View),
-    Tensor(Tensor),
-    String(Vec<u8>),
-    /// A call of a `void` function.
-    Nothing(Call),
-}
-
-impl Value {
-    /// Completes "found ..." in a message.
-    pub fn describe(&self) -> String {
-        match self {
-            Value::Scalar(Expr { scalar: Scalar::Int, .. }) => "an `int`".to_owned(),
-            Value::Scalar(_) => "a `float`".to_owned(),
-            Value::View(view) if view.array.tensor => format!("a tensor of type {}", view.type_name()),
-            Value::View(view) => format!("an array of type {}", view.type_name()),
-            Value::Tensor(tensor) => format!("a tensor of type `{}{}`", tensor.element, shape_name(&tensor.shape)),
-            Value::String(_) => "a string".to_owned(),
-            Value::Nothing(_) => "a call of a `void` function".to_owned(),
-        }
-    }
-}
+use crate::typed::{Expr, Step, Tensor, TensorStep};
 
 impl<'a> Checker<'a> {
     pub(super) fn value(&mut self, syntax: &'a ast::Expr<'a>) -> Option<Value> {
         match &syntax.kind {
             ast::ExprKind::Number(number) => Some(Value::Scalar(Expr::constant(*number))),
             ast::ExprKind::String(bytes) => Some(Value::String(bytes.clone())),
-            ast::ExprKind::Place(place) => self.read(place),
+            ast::ExprKind::Place(place) => self.locate(place).map(|(located, _)| self.read(located, place.span)),
             ast::ExprKind::Call(name, arguments) => self.call(*name, arguments, syntax.span),
             ast::ExprKind::Unary(operators, operand) => self.unary(operators, operand),
             ast::ExprKind::Chain(first, links) => match links[0].operator {
@@ -57,14 +33,52 @@ impl<'a> Checker<'a> {
         self.require_scalar(value, syntax.span)
     }
 
-    pub(super) fn require_scalar(&mut self, value: Value, span: Span) -> Option<Expr> {
-        let help = match value {
-            Value::Scalar(scalar) => return Some(scalar),
-            Value::View(_) | Value::Tensor(_) => "pick one element with subscripts",
-            Value::String(_) => "a string may only be the format of `putf`",
-            Value::Nothing(_) => "a `void` function gives no value",
-        };
-        self.fail(Diagnostic::error(span, format!("expected a number, found {}", value.describe())).help(help))
+    /// An expression that must give a number or a tensor.
+    pub(super) fn operand(&mut self, syntax: &'a ast::Expr<'a>) -> Option<Operand> {
+        let value = self.value(syntax)?;
+        self.require_operand(value, syntax.span)
+    }
+
+    /// The value for the tensor at `target`: one of its shape, or a scalar that fills it.
+    pub(super) fn tensor_of_shape(
+        &mut self,
+        syntax: &'a ast::Expr<'a>,
+        element: Scalar,
+        shape: Option<&[u32]>,
+        target: Span,
+    ) -> Option<Tensor> {
+        let (value, shape) = (self.operand(syntax)?, shape?);
+        let tensor = value.convert(element, self.line(syntax.span)).spread(shape);
+        if tensor.shape != shape {
+            let message =
+                format!("a {} tensor cannot be assigned to a {} one", shape_name(&tensor.shape), shape_name(shape));
+            return self.fail(self.shape_error(message, (syntax.span, &tensor.shape), (target, shape)));
+        }
+        Some(tensor)
+    }
+
+    /// Resolves a place, and says where its variable is declared.
+    pub(super) fn locate(&mut self, syntax: &'a ast::Place<'a>) -> Option<(Located, Span)> {
+        let found = self.variable(syntax.name);
+        let subscripts = syntax.subscripts.iter().map(|subscript| self.subscript(subscript)).collect();
+        let (variable, declared_at) = found?;
+        Some((self.subscripted(syntax, variable, declared_at, subscripts)?, declared_at))
+    }
+
+    fn subscript(&mut self, syntax: &'a ast::Expr<'a>) -> Option<Expr> {
+        let subscript = self.scalar(syntax)?;
+        if subscript.scalar == Scalar::Float {
+            return self.fail(Diagnostic::error(syntax.span, "a subscript must be an `int`, not a `float`"));
+        }
+        Some(subscript)
+    }
+
+    fn call(&mut self, name: Name<'a>, arguments: &'a [ast::Expr<'a>], span: Span) -> Option<Value> {
+        if let Some(context) = self.constant {
+            return self.fail(context.error(Obstacle(span, "this is a call")));
+        }
+        let given = arguments.iter().map(|argument| (self.value(argument), argument.span)).collect();
+        self.call_with(name, given, span)
     }
 
     fn unary(&mut self, operators: &[(Unary, Span)], syntax: &'a ast::Expr<'a>) -> Option<Value> {
@@ -93,70 +107,24 @@ impl<'a> Checker<'a> {
         left.map(Value::from)
     }
 
-    fn apply(&mut self, left: Operand, left_span: Span, link: &Link<'a>, right: Operand) -> Option<Operand> {
-        let Binary::Arithmetic(operator) = link.operator else {
-            return self.product(left, left_span, link, right).map(Operand::Tensor);
-        };
-        let (common, line) = (left.element().common(right.element()), self.line(link.span));
-        if (operator, common) == (Arithmetic::Remainder, Scalar::Float) {
-            let float = if left.element() == Scalar::Float { left_span } else { link.right.span };
-            return self.fail(Diagnostic::error(link.span, "`%` takes only ints").label(float, "this is `float`"));
-        }
-        let divides_ints = matches!(operator, Arithmetic::Divide | Arithmetic::Remainder) && common == Scalar::Int;
-        if divides_ints && matches!(&right, Operand::Scalar(it) if it.as_constant() == Some(Number::Int(0))) {
-            self.divided_by_zero(link.span.to(link.right.span));
-        }
-        match (left.convert(common, line), right.convert(common, line)) {
-            (Operand::Scalar(left), Operand::Scalar(right)) => {
-                Some(Operand::Scalar(left.then(Step::Arithmetic(operator, right), line)))
-            }
-            (left, right) => self.elementwise(operator, left, left_span, link, right).map(Operand::Tensor),
-        }
-    }
-
-    fn divided_by_zero(&mut self, span: Span) {
-        self.not_constant(span, "this divides by zero");
-        if self.constant.is_none() {
-            self.report(Diagnostic::warning(span, "division by zero").here("the result is unspecified"));
-        }
-    }
-
     fn comparisons(&mut self, first: &'a ast::Expr<'a>, links: &'a [Link<'a>]) -> Option<Expr> {
         let mut left = self.truth_operand(first, &links[0]);
         for link in links {
-            let Binary::Compare(comparison) = link.operator else { unreachable!("a chain has one precedence") };
-            let (right, line) = (self.truth_operand(&link.right, link), self.line(link.span));
-            left = left.zip(right).map(|(left, right)| {
-                let common = left.scalar.common(right.scalar);
-                left.convert(common, line).then(Step::Compare(comparison, right.convert(common, line)), line)
-            });
+            let right = self.truth_operand(&link.right, link);
+            left = left.zip(right).map(|(left, right)| self.compare(left, link, right));
         }
         left
     }
 
-    /// An operand of a comparison or of logic, which do not work element by element.
+    /// An operand of a comparison or of logic.
     fn truth_operand(&mut self, syntax: &'a ast::Expr<'a>, link: &Link<'a>) -> Option<Expr> {
         let value = self.value(syntax)?;
-        if matches!(value, Value::View(_) | Value::Tensor(_)) {
-            let error = Diagnostic::error(link.span, format!("`{}` takes only single numbers", link.operator.symbol()));
-            return self.fail(error.label(syntax.span, format!("this is {}", value.describe())));
-        }
-        self.require_scalar(value, syntax.span)
+        self.require_truth_operand(value, syntax.span, link)
     }
 
     fn logic(&mut self, first: &'a ast::Expr<'a>, links: &'a [Link<'a>]) -> Option<Expr> {
-        let operator = links[0].operator;
-        let operands = std::iter::once((first, &links[0])).chain(links.iter().map(|link| (&link.right, link)));
-        let operands: Vec<_> = operands.map(|(operand, link)| self.truth_operand(operand, link)).collect();
-        let operands: Vec<Expr> = operands.into_iter().collect::<Option<_>>()?;
-        // An operand with this truth value ends the evaluation.
-        let decisive = operator == Binary::Or;
-        let truth = |operand: &Expr| operand.as_constant().map(Number::is_true);
-        let operands: Vec<Expr> = operands.into_iter().skip_while(|it| truth(it) == Some(!decisive)).collect();
-        Some(match operands.first().map_or(Some(!decisive), truth) {
-            Some(holds) => Expr::constant(Number::truth(holds)),
-            None if decisive => Expr { scalar: Scalar::Int, kind: ExprKind::Any(operands) },
-            None => Expr { scalar: Scalar::Int, kind: ExprKind::All(operands) },
-        })
+        let mut operands = vec![self.truth_operand(first, &links[0])];
+        operands.extend(links.iter().map(|link| self.truth_operand(&link.right, link)));
+        Some(operator::logic(links[0].operator, operands.into_iter().collect::<Option<_>>()?))
     }
 }

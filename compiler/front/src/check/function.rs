@@ -1,64 +1,33 @@
-//! Checks a function's head, and its body for one set of argument shapes.
+//! Checks a function's head, and its body for each set of argument shapes.
 
 use std::rc::Rc;
 
-use super::Checker;
-use super::declaration::array;
-use super::instance::ResultShape;
-use super::scope::{Rows, Variable};
+use super::signature::{Parameter, ResultShape, Signature};
 use super::statement::can_complete;
+use super::variable::{Rows, Variable, array};
+use super::{Body, Checker};
 use crate::ast;
 use crate::diagnostic::{Diagnostic, quoted};
 use crate::number::Scalar;
 use crate::source::Span;
 use crate::typed::{Function, Local, LocalKind, Returns, Storage};
 
-pub(super) struct Signature<'a> {
-    pub syntax: &'a ast::Function<'a>,
-    pub result: Returns,
-    pub parameters: Rc<[Parameter]>,
-    /// For each parameter, a place where the function needs the shape of its argument.
-    pub shape_uses: Vec<Option<Span>>,
+/// A parameter as its function sees it. `passed_rows` is the first dimension of its argument, if that is known.
+fn parameter_variable(index: usize, ty: ast::Type, parameter: &Parameter, passed_rows: Option<u32>) -> Variable {
+    let storage = Storage::Local(index);
+    match parameter {
+        Parameter::Scalar(scalar) => Variable::Scalar(storage, *scalar),
+        Parameter::Array { rows, row, .. } => {
+            let rows = match rows.or(passed_rows) {
+                _ if !ty.tensor => Rows::Unknown,
+                Some(rows) => Rows::Known(rows),
+                None => Rows::OfArgument(index),
+            };
+            array(storage, ty, false, rows, row)
+        }
+        _ => Variable::Invalid,
+    }
 }
-
-/// What a parameter takes.
-pub(super) enum Parameter {
-    Scalar(Scalar),
-    /// An array with these dimensions after the first.
-    Array(Scalar, Vec<u32>),
-    /// An array of any rank, as flat storage. The library reads it, or with `writes` fills it.
-    Storage {
-        element: Scalar,
-        writes: bool,
-    },
-    Format,
-    /// Its declaration had an error.
-    Invalid,
-}
-
-/// What is collected while a function's body is checked.
-#[derive(Default)]
-pub(super) struct Body {
-    pub signature: usize,
-    /// `None` in a survey.
-    pub instance: Option<usize>,
-    pub locals: Vec<Local>,
-    pub frame_bytes: u64,
-    /// The scalar locals assigned so far.
-    pub assigned: Vec<usize>,
-    /// For each enclosing loop, whether it has a `break`.
-    pub loops: Vec<bool>,
-    pub recursive: bool,
-    /// In a survey: the calls of the function to itself, as the first dimension that each passes to a parameter.
-    pub passed_to_self: Vec<(usize, Passed)>,
-    /// In a survey: the shape of the first tensor returned.
-    pub result: Option<ResultShape>,
-    /// A call whose result has no known shape yet, so that the body is incomplete.
-    pub waiting_at: Option<Span>,
-}
-
-/// The first dimension of an array argument, and where the argument stands.
-pub(super) type Passed = (Rows, Span);
 
 impl<'a> Checker<'a> {
     pub(super) fn function(&mut self, syntax: &'a ast::Function<'a>) {
@@ -72,32 +41,73 @@ impl<'a> Checker<'a> {
         if syntax.name.text == "main" && (result != Returns::Scalar(Scalar::Int) || !syntax.parameters.is_empty()) {
             self.report(Diagnostic::error(syntax.name.span, "`main` must be defined as `int main()`"));
         }
-        let (signature, parameters) = (self.signatures.len(), self.parameters(&syntax.parameters));
-        self.signatures.push(Signature { syntax, result, parameters, shape_uses: vec![None; syntax.parameters.len()] });
+        let (stated_result, parameters) = (self.stated_result(syntax), self.parameters(&syntax.parameters));
+        let (signature, shape_uses) = (self.signatures.len(), vec![None; parameters.len()]);
+        self.signatures.push(Signature { syntax, result, stated_result, parameters, shape_uses });
         self.functions.insert(syntax.name.text, signature);
         self.check_instances_of(signature);
         self.body = Body::default();
     }
 
+    fn stated_result(&mut self, syntax: &'a ast::Function<'a>) -> Option<ResultShape> {
+        let (ty, dimensions) = (syntax.result?, &syntax.result_dimensions);
+        let given_at = dimensions.first()?.span.to(dimensions.last()?.span);
+        if !ty.tensor {
+            let help = "declare the result as a `tensor`, or fill an array parameter";
+            return self.fail(Diagnostic::error(given_at, "only a tensor result may have dimensions").help(help));
+        }
+        self.require_rank(ty, syntax.name, dimensions.len(), "")?;
+        Some(ResultShape { shape: self.dimensions(given_at, dimensions)?, given_at })
+    }
+
     fn parameters(&mut self, parameters: &'a [ast::Parameter<'a>]) -> Rc<[Parameter]> {
         // A parameter hides a global constant from the dimensions of the later ones.
         self.scopes.open();
-        let checked = parameters.iter().map(|&ast::Parameter { ty, name, ref row }| {
-            let rank = row.as_ref().map_or(0, |row| row.len() + 1);
-            let parameter = self.require_rank(ty, name, rank, "[]").and_then(|()| match row {
-                None => Some(Parameter::Scalar(ty.scalar)),
-                Some(row) => self.dimensions(name, row).map(|row| Parameter::Array(ty.scalar, row)),
-            });
-            self.declare(name, Variable::Scalar(Storage::Local(0), ty.scalar));
-            parameter.unwrap_or(Parameter::Invalid)
-        });
-        let checked = checked.collect();
+        let mut checked = Vec::new();
+        for (index, syntax) in parameters.iter().enumerate() {
+            let parameter = self.parameter(syntax).unwrap_or(Parameter::Invalid);
+            self.declare(syntax.name, parameter_variable(index, syntax.ty, &parameter, Some(0)));
+            checked.push(parameter);
+        }
         self.scopes.close();
-        checked
+        checked.into()
+    }
+
+    fn parameter(&mut self, syntax: &'a ast::Parameter<'a>) -> Option<Parameter> {
+        let &ast::Parameter { ty, name, .. } = syntax;
+        self.require_rank(ty, name, syntax.row.as_ref().map_or(0, |row| row.len() + 1), "[]")?;
+        let Some(row) = &syntax.row else { return Some(Parameter::Scalar(ty.scalar)) };
+        let rows = match &syntax.rows {
+            Some(rows) if ty.tensor => self.dimension(rows).map(Some),
+            Some(rows) => self.ignored_dimension(rows).and(Some(None)),
+            None => Some(None),
+        };
+        let (row, rows) = (self.dimensions(name.span, row)?, rows?);
+        self.require_fitting(&[rows.as_slice(), &row].concat(), name.span, "this array is")?;
+        Some(Parameter::Array { element: ty.scalar, rows, row })
+    }
+
+    /// Checks a newly defined function, with every instance that it calls for.
+    fn check_instances_of(&mut self, signature: usize) {
+        let (syntax, first_new) = (self.signatures[signature].syntax, self.instances.count());
+        if syntax.parameters.iter().any(|parameter| parameter.ty.tensor && parameter.rows.is_none()) {
+            self.function_body(signature, None, &[]);
+            self.spread_shape_uses(signature);
+        }
+        if self.signatures[signature].shape_uses.iter().all(Option::is_none) {
+            self.instances.find_or_add(signature, Vec::new(), syntax.name.span);
+        }
+        while let Some((instance, signature, rows)) = self.next_instance() {
+            let function = self.function_body(signature, Some(instance), &rows);
+            self.finish_instance(instance, function);
+        }
+        for instance in first_new..self.instances.count() {
+            self.require_result_shape(instance);
+        }
     }
 
     /// Checks a body. `rows` holds the first dimension of each argument whose shape is needed, if that is known yet.
-    pub(super) fn function_body(&mut self, signature: usize, instance: Option<usize>, rows: &[u32]) -> Function {
+    fn function_body(&mut self, signature: usize, instance: Option<usize>, rows: &[u32]) -> Function {
         self.body = Body { signature, instance, ..Body::default() };
         let Signature { syntax, result, .. } = self.signatures[signature];
         self.scopes.open();
@@ -124,20 +134,13 @@ impl<'a> Checker<'a> {
 
     fn declare_parameters(&mut self, signature: usize, rows: &[u32]) {
         let (syntax, parameters) = (self.signatures[signature].syntax, self.signatures[signature].parameters.clone());
-        let mut known_rows = rows.iter().copied().map(Rows::Known);
+        let mut known_rows = rows.iter().copied();
         for (index, &ast::Parameter { ty, name, .. }) in syntax.parameters.iter().enumerate() {
-            let storage = Storage::Local(index);
-            let (kind, variable) = match &parameters[index] {
-                Parameter::Scalar(scalar) => (LocalKind::Scalar, Variable::Scalar(storage, *scalar)),
-                Parameter::Array(_, row) => {
-                    let known = self.signatures[signature].shape_uses[index].and_then(|_| known_rows.next());
-                    let rows = known.unwrap_or(if ty.tensor { Rows::OfArgument(index) } else { Rows::Unknown });
-                    (LocalKind::Address, array(storage, ty, false, rows, row))
-                }
-                _ => (LocalKind::Address, Variable::Invalid),
-            };
+            let is_scalar = matches!(parameters[index], Parameter::Scalar(_));
+            let kind = if is_scalar { LocalKind::Scalar } else { LocalKind::Address };
             self.body.locals.push(Local { element: ty.scalar, kind });
-            self.declare(name, variable);
+            let passed_rows = self.signatures[signature].shape_uses[index].and_then(|_| known_rows.next());
+            self.declare(name, parameter_variable(index, ty, &parameters[index], passed_rows));
         }
     }
 

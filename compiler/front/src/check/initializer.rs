@@ -3,11 +3,11 @@
 //! The result lists only the elements that are written, so a huge array with a short initializer costs nothing.
 
 use super::Checker;
-use super::declaration::{Declared, strides};
+use super::variable::Declared;
 use crate::ast::{self, Initializer};
 use crate::diagnostic::{Diagnostic, counted, quoted};
 use crate::number::{Number, Scalar};
-use crate::typed::Expr;
+use crate::typed::{Expr, strides};
 
 type Elements<T> = Vec<(u32, T)>;
 
@@ -51,7 +51,10 @@ impl<'a> Checker<'a> {
         declared: &Declared<'a>,
         initializer: &'a Initializer<'a>,
     ) -> Option<Elements<Number>> {
-        let role = if declared.constant { "the value of a constant" } else { "the initial value of a global" };
+        if let (Initializer::Value(value), true) = (initializer, declared.ty.tensor) {
+            return self.constant_tensor(declared, value);
+        }
+        let role = declared.role();
         let elements =
             self.elements(declared, initializer, |this, it| this.constant_value(it, role).map(Expr::constant));
         elements?.into_iter().map(|(position, value)| Some((position, value.as_constant()?))).collect()
@@ -99,9 +102,6 @@ fn place<'a>(
         }
         (Initializer::List(items, _), false) => place_list(items, &strides(&declared.shape), 0, out),
         (Initializer::List(..), true) => Err(mismatch("is not an array, so it cannot be initialized by a list")),
-        (Initializer::Value(_), false) if declared.ty.tensor => {
-            Err(mismatch("needs a list in braces").help("only a local tensor that is not `const` takes an expression"))
-        }
         (Initializer::Value(_), false) => Err(mismatch("is an array, so it needs a list in braces")),
     }
 }

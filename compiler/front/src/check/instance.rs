@@ -1,4 +1,5 @@
-//! Instantiates a function for each set of argument shapes that it needs, and infers the shapes of returned tensors.
+//! Keeps an instance of a function for each set of argument shapes that it needs, and infers the shapes of returned
+//! tensors.
 //!
 //! A function with tensor parameters is first *surveyed*: checked without their first dimensions, which finds the
 //! errors that no shape can cure, and the parameters that are used as a whole. Each call then names an *instance*, the
@@ -12,9 +13,9 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::Checker;
-use super::function::Passed;
-use super::scope::Rows;
+use super::signature::ResultShape;
+use super::variable::Rows;
+use super::{Checker, Passed};
 use crate::diagnostic::{Diagnostic, quoted};
 use crate::limits::MAX_INSTANTIATED_BYTES;
 use crate::source::Span;
@@ -43,15 +44,9 @@ struct Instance {
     function: Option<Function>,
 }
 
-#[derive(Clone)]
-pub(super) struct ResultShape {
-    pub shape: Vec<u32>,
-    pub returned_at: Span,
-}
-
 impl Instances {
     /// The index of an instance, which is queued if it is new.
-    fn find_or_add(&mut self, signature: usize, rows: Vec<u32>, first_call: Span) -> usize {
+    pub fn find_or_add(&mut self, signature: usize, rows: Vec<u32>, first_call: Span) -> usize {
         let new = self.all.len();
         let index = *self.by_key.entry((signature, rows.clone())).or_insert(new);
         if index == new {
@@ -60,6 +55,10 @@ impl Instances {
             self.enqueue(index);
         }
         index
+    }
+
+    pub fn count(&self) -> usize {
+        self.all.len()
     }
 
     fn enqueue(&mut self, index: usize) {
@@ -75,26 +74,8 @@ impl Instances {
 }
 
 impl Checker<'_> {
-    /// Checks a newly defined function, with every instance that it calls for.
-    pub(super) fn check_instances_of(&mut self, signature: usize) {
-        let (syntax, first_new) = (self.signatures[signature].syntax, self.instances.all.len());
-        if syntax.parameters.iter().any(|parameter| parameter.ty.tensor) {
-            self.survey(signature);
-        }
-        if self.signatures[signature].shape_uses.iter().all(Option::is_none) {
-            self.instances.find_or_add(signature, Vec::new(), syntax.name.span);
-        }
-        while let Some(index) = self.instances.queue.pop_front() {
-            self.check_instance(index);
-        }
-        for index in first_new..self.instances.all.len() {
-            self.require_result_shape(index);
-        }
-    }
-
-    fn survey(&mut self, signature: usize) {
-        self.function_body(signature, None, &[]);
-        // What the function passes to itself is needed if the parameter that receives it is.
+    /// Ends a survey: what a function passes to itself is needed if the parameter that receives it is.
+    pub(super) fn spread_shape_uses(&mut self, signature: usize) {
         let mut passed_to = vec![Vec::new(); self.signatures[signature].parameters.len()];
         for (parameter, passed) in std::mem::take(&mut self.body.passed_to_self) {
             passed_to[parameter].push(passed);
@@ -111,16 +92,23 @@ impl Checker<'_> {
         }
     }
 
-    fn check_instance(&mut self, index: usize) {
-        let instance = &mut self.instances.all[index];
-        instance.queued = false;
-        let (signature, rows, call) = (instance.signature, instance.rows.clone(), instance.first_call);
-        if !rows.is_empty() && self.spend(signature, call).is_none() {
-            return;
+    /// Takes the next instance to check from the queue: its index, its signature and its first dimensions.
+    pub(super) fn next_instance(&mut self) -> Option<(usize, usize, Vec<u32>)> {
+        while let Some(index) = self.instances.queue.pop_front() {
+            let instance = &mut self.instances.all[index];
+            instance.queued = false;
+            let (signature, rows, call) = (instance.signature, instance.rows.clone(), instance.first_call);
+            if rows.is_empty() || self.spend(signature, call).is_some() {
+                return Some((index, signature, rows));
+            }
         }
-        let function = self.function_body(signature, Some(index), &rows);
+        None
+    }
+
+    /// Keeps the body that was just checked, unless it waits for a shape and so will be checked again.
+    pub(super) fn finish_instance(&mut self, index: usize, function: Function) {
         let Some(call) = self.body.waiting_at else { return self.instances.all[index].function = Some(function) };
-        if self.spend(signature, call).is_none() {
+        if self.spend(self.body.signature, call).is_none() {
             self.instances.queue.clear();
         }
     }
@@ -141,15 +129,17 @@ impl Checker<'_> {
         Some(())
     }
 
-    fn require_result_shape(&mut self, index: usize) {
+    pub(super) fn require_result_shape(&mut self, index: usize) {
         let instance = &self.instances.all[index];
         let signature = &self.signatures[instance.signature];
-        let is_open = matches!(signature.result, Returns::Tensor(_)) && instance.result.is_none();
+        let is_known = signature.stated_result.is_some() || instance.result.is_some();
+        let is_open = matches!(signature.result, Returns::Tensor(_)) && !is_known;
         // Any other error may be the reason.
         if is_open && self.diagnostics.error_count() == 0 {
             let name = signature.syntax.name;
             let message = format!("the shape of the tensor that {} returns is not known", quoted(name.text));
-            let help = "it needs a `return` whose shape does not come from a call of the function itself";
+            let help =
+                "state it, as in `tensor int[3] f()`, or add a `return` whose shape does not come from recursion";
             self.report(Diagnostic::error(name.span, message).help(help));
         }
     }
@@ -198,6 +188,9 @@ impl Checker<'_> {
     /// The shape of what an instance returns. If it is not known yet, the current body will be checked again.
     pub(super) fn result_shape(&mut self, instance: usize, call: Span) -> Option<Vec<u32>> {
         let instance = &mut self.instances.all[instance];
+        if let Some(stated) = &self.signatures[instance.signature].stated_result {
+            return Some(stated.shape.clone());
+        }
         if instance.result.is_none() {
             instance.waiting.extend(self.body.instance);
             self.body.waiting_at.get_or_insert(call);
@@ -207,7 +200,10 @@ impl Checker<'_> {
 
     /// The shape that the current function returns, which is `shape` if this is the first `return` to tell.
     pub(super) fn settle_result(&mut self, shape: &[u32], returned_at: Span) -> ResultShape {
-        let new = || ResultShape { shape: shape.to_vec(), returned_at };
+        if let Some(stated) = &self.signatures[self.body.signature].stated_result {
+            return stated.clone();
+        }
+        let new = || ResultShape { shape: shape.to_vec(), given_at: returned_at };
         let Some(index) = self.body.instance else { return self.body.result.get_or_insert_with(new).clone() };
         for waiting in std::mem::take(&mut self.instances.all[index].waiting) {
             self.instances.enqueue(waiting);

@@ -2,7 +2,7 @@
 
 use sysyc_ir::Lib;
 
-use super::function::Parameter;
+use super::signature::Parameter;
 use crate::diagnostic::counted;
 use crate::number::Scalar::{self, Float, Int};
 use crate::typed::Argument;

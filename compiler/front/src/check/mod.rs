@@ -2,28 +2,46 @@
 //!
 //! A method that meets an error reports it and returns `None`, and its callers pass that on without a word, so one
 //! mistake gives one message. `None` also stands for a tensor whose shape is not known yet: see [`instance`].
+//!
+//! The files are in layers, and each uses only those that come after it here:
+//!
+//! | layer | files |
+//! |---|---|
+//! | functions and statements | `function`, `statement`, `declaration`, `initializer` |
+//! | expressions | `constant`, `expression` |
+//! | one operation on checked operands | `place`, `call`, `operator`, `tensor` |
+//! | bookkeeping | `instance`, `storage`, `scope`, `library` |
+//! | what names and expressions stand for | `signature`, `value`, `variable` |
 
 mod call;
+mod constant;
 mod declaration;
 mod expression;
 mod function;
 mod initializer;
 mod instance;
 mod library;
+mod operator;
 mod place;
 mod scope;
+mod signature;
 mod statement;
+mod storage;
 mod tensor;
+mod value;
+mod variable;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::function::{Body, Signature};
 use self::instance::Instances;
 use self::scope::Scopes;
+use self::signature::{ResultShape, Signature};
+use self::variable::Rows;
 use crate::ast::{Item, Unit};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::source::{Source, Span};
-use crate::typed::{Global, Program};
+use crate::tensor_value::Work;
+use crate::typed::{Global, Local, Program};
 
 /// Returns the program if neither this nor an earlier phase found an error.
 pub(crate) fn check<'a>(unit: &'a Unit<'a>, source: &'a Source, diagnostics: &'a mut Diagnostics) -> Option<Program> {
@@ -36,6 +54,7 @@ pub(crate) fn check<'a>(unit: &'a Unit<'a>, source: &'a Source, diagnostics: &'a
         scopes: Scopes::default(),
         globals: Vec::new(),
         global_bytes: 0,
+        constant_work: Work::default(),
         constant_arrays: FxHashMap::default(),
         signatures: Vec::new(),
         functions: FxHashMap::default(),
@@ -65,6 +84,7 @@ struct Checker<'a> {
     scopes: Scopes<'a>,
     globals: Vec<Global>,
     global_bytes: u64,
+    constant_work: Work,
     /// The global of each constant array, by the place of its name. Instances of a function share it.
     constant_arrays: FxHashMap<Span, usize>,
     signatures: Vec<Signature<'a>>,
@@ -77,17 +97,56 @@ struct Checker<'a> {
     constant: Option<ConstantContext>,
 }
 
+/// What is collected while a function's body is checked.
+#[derive(Default)]
+struct Body {
+    signature: usize,
+    /// `None` in a survey.
+    instance: Option<usize>,
+    locals: Vec<Local>,
+    frame_bytes: u64,
+    /// The scalar locals assigned so far.
+    assigned: Vec<usize>,
+    /// For each enclosing loop, whether it has a `break`.
+    loops: Vec<bool>,
+    recursive: bool,
+    /// In a survey: the calls of the function to itself, as the first dimension that each passes to a parameter.
+    passed_to_self: Vec<(usize, Passed)>,
+    /// In a survey: the shape of the first tensor returned.
+    result: Option<ResultShape>,
+    /// A call whose result has no known shape yet, so that the body is incomplete.
+    waiting_at: Option<Span>,
+}
+
+/// The first dimension of an array argument, and where the argument stands.
+type Passed = (Rows, Span);
+
 #[derive(Clone, Copy)]
 struct ConstantContext {
     /// What the expression is, such as "a dimension".
     role: &'static str,
-    /// The first part of the expression that has no constant value, and why.
-    obstacle: Option<(Span, &'static str)>,
+    /// It initializes a global tensor, and so may read earlier ones at their initial values.
+    reads_global_tensors: bool,
+    /// The first that was met.
+    obstacle: Option<Obstacle>,
 }
 
+/// A part of an expression that has no constant value, and why.
+#[derive(Clone, Copy)]
+struct Obstacle(Span, &'static str);
+
 impl ConstantContext {
-    fn error(self, (span, reason): (Span, &str)) -> Diagnostic {
+    fn new(role: &'static str) -> ConstantContext {
+        ConstantContext { role, reads_global_tensors: false, obstacle: None }
+    }
+
+    fn error(self, Obstacle(span, reason): Obstacle) -> Diagnostic {
         Diagnostic::error(span, format!("{} must be a constant expression", self.role)).here(reason)
+    }
+
+    /// The error for the first obstacle in the expression at `whole`.
+    fn first_error(self, whole: Span) -> Diagnostic {
+        self.error(self.obstacle.unwrap_or(Obstacle(whole, "")))
     }
 }
 
@@ -119,7 +178,7 @@ impl Checker<'_> {
     /// Notes why the expression being checked is not constant, in case it has to be.
     fn not_constant(&mut self, span: Span, reason: &'static str) {
         if let Some(context) = &mut self.constant {
-            context.obstacle.get_or_insert((span, reason));
+            context.obstacle.get_or_insert(Obstacle(span, reason));
         }
     }
 }

@@ -1,46 +1,12 @@
-//! Variables and the scopes that hold them. Functions are kept apart, so a local does not hide one from a call.
-
-use std::rc::Rc;
+//! The scopes that hold variables. Functions are kept apart, so a local does not hide one from a call.
 
 use rustc_hash::FxHashMap;
 
+use super::variable::Variable;
 use super::{Checker, library};
 use crate::ast::Name;
 use crate::diagnostic::{Diagnostic, quoted};
-use crate::number::{Number, Scalar};
 use crate::source::Span;
-use crate::typed::Storage;
-
-#[derive(Clone)]
-pub(super) enum Variable {
-    Constant(Number),
-    Scalar(Storage, Scalar),
-    Array(Rc<Array>),
-    /// Its declaration had an error.
-    Invalid,
-}
-
-pub(super) struct Array {
-    pub storage: Storage,
-    pub element: Scalar,
-    pub tensor: bool,
-    pub constant: bool,
-    pub rows: Rows,
-    /// The dimensions after the first.
-    pub row: Vec<u32>,
-    /// For each dimension, how many elements one step passes over.
-    pub strides: Vec<u32>,
-}
-
-/// The first dimension of an array.
-#[derive(Clone, Copy)]
-pub(super) enum Rows {
-    Known(u32),
-    /// That of the argument for the tensor parameter with this index.
-    OfArgument(usize),
-    /// Lost in a plain array parameter.
-    Unknown,
-}
 
 struct Binding<'a> {
     name: Name<'a>,

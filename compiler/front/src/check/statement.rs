@@ -1,10 +1,9 @@
 //! Checks statements. Blocks leave no trace in the result, since every local has an index of its own.
 
 use super::Checker;
-use super::expression::Value;
-use super::instance::ResultShape;
-use super::place::{Located, shape_name};
-use super::tensor::Operand;
+use super::place::Located;
+use super::signature::ResultShape;
+use super::value::{Operand, Value, shape_name};
 use crate::ast;
 use crate::diagnostic::{Diagnostic, quoted};
 use crate::number::Scalar;
@@ -160,11 +159,14 @@ impl<'a> Checker<'a> {
         let Operand::Tensor(tensor) = self.operand(syntax)? else {
             return self.fail(Diagnostic::error(syntax.span, "this function returns a tensor, not a single number"));
         };
-        let ResultShape { shape, returned_at } = self.settle_result(&tensor.shape, syntax.span);
+        let ResultShape { shape, given_at } = self.settle_result(&tensor.shape, syntax.span);
         if shape != tensor.shape {
             let (first, second) = (shape_name(&shape), shape_name(&tensor.shape));
-            let message = format!("this function returns tensors of two shapes, {first} and {second}");
-            return self.fail(self.shape_error(message, (syntax.span, &tensor.shape), (returned_at, &shape)));
+            let message = match self.signatures[self.body.signature].stated_result {
+                Some(_) => format!("this function's result has shape {first}, but this tensor has {second}"),
+                None => format!("this function returns tensors of two shapes, {first} and {second}"),
+            };
+            return self.fail(self.shape_error(message, (syntax.span, &tensor.shape), (given_at, &shape)));
         }
         Some(StatementKind::ReturnTensor(tensor.convert(element)))
     }

@@ -1,79 +1,31 @@
-//! Checks the operators on tensors, and their shapes.
+//! Checks the shapes of tensors, and the operators on them.
 
 use super::Checker;
-use super::expression::Value;
-use super::place::{View, shape_name};
-use super::scope::Rows;
-use crate::ast::{self, Link};
+use super::value::{Operand, Value, View, shape_name};
+use super::variable::Rows;
+use crate::ast::Link;
 use crate::diagnostic::Diagnostic;
-use crate::number::{Arithmetic, Scalar};
+use crate::number::Arithmetic;
 use crate::source::Span;
-use crate::typed::{Expr, Product, Tensor, TensorKind, TensorStep};
-
-/// What an arithmetic operator can take.
-pub(super) enum Operand {
-    Scalar(Expr),
-    Tensor(Tensor),
-}
-
-impl Operand {
-    pub fn element(&self) -> Scalar {
-        match self {
-            Operand::Scalar(scalar) => scalar.scalar,
-            Operand::Tensor(tensor) => tensor.element,
-        }
-    }
-
-    pub fn convert(self, to: Scalar, line: u32) -> Operand {
-        match self {
-            Operand::Scalar(scalar) => Operand::Scalar(scalar.convert(to, line)),
-            Operand::Tensor(tensor) => Operand::Tensor(tensor.convert(to)),
-        }
-    }
-
-    /// A scalar has no dimensions.
-    fn shape(&self) -> &[u32] {
-        match self {
-            Operand::Scalar(_) => &[],
-            Operand::Tensor(tensor) => &tensor.shape,
-        }
-    }
-
-    /// Spreads a scalar over `shape`. A tensor keeps its own.
-    fn spread(self, shape: &[u32]) -> Tensor {
-        match self {
-            Operand::Scalar(it) => Tensor { element: it.scalar, shape: shape.to_vec(), kind: TensorKind::Fill(it) },
-            Operand::Tensor(tensor) => tensor,
-        }
-    }
-}
-
-impl From<Operand> for Value {
-    fn from(operand: Operand) -> Value {
-        match operand {
-            Operand::Scalar(scalar) => Value::Scalar(scalar),
-            Operand::Tensor(tensor) => Value::Tensor(tensor),
-        }
-    }
-}
+use crate::typed::{Product, Tensor, TensorKind, TensorStep};
 
 /// An expression and its shape.
 pub(super) type Shaped<'t> = (Span, &'t [u32]);
 
 impl<'a> Checker<'a> {
-    pub(super) fn operand(&mut self, syntax: &'a ast::Expr<'a>) -> Option<Operand> {
-        match self.value(syntax)? {
+    pub(super) fn require_operand(&mut self, value: Value, span: Span) -> Option<Operand> {
+        match value {
             Value::Tensor(tensor) => Some(Operand::Tensor(tensor)),
             Value::View(view) if view.array.tensor => {
-                let shape = self.shape_of(&view, syntax.span)?;
+                let shape = self.shape_of(&view, span)?;
                 Some(Operand::Tensor(Tensor { element: view.array.element, shape, kind: TensorKind::View(view.place) }))
             }
             Value::View(view) => self.fail(
-                Diagnostic::error(syntax.span, format!("an array of type {} is not an operand", view.type_name()))
+                Diagnostic::error(span, format!("an array of type {} is not an operand", view.type_name()))
                     .label(view.declared_at, "declared here")
                     .help("pick one element with subscripts, or declare the array as a `tensor`"),
             ),
-            other => self.require_scalar(other, syntax.span).map(Operand::Scalar),
+            other => self.require_scalar(other, span).map(Operand::Scalar),
         }
     }
 
@@ -142,23 +94,5 @@ impl<'a> Checker<'a> {
             _ => "`@` takes two tensors of two dimensions each".to_owned(),
         };
         self.fail(self.shape_error(message, (left_span, left.shape()), (link.right.span, right.shape())))
-    }
-
-    /// The value for the tensor at `target`: one of its shape, or a scalar that fills it.
-    pub(super) fn tensor_of_shape(
-        &mut self,
-        syntax: &'a ast::Expr<'a>,
-        element: Scalar,
-        shape: Option<&[u32]>,
-        target: Span,
-    ) -> Option<Tensor> {
-        let (value, shape) = (self.operand(syntax)?, shape?);
-        let tensor = value.convert(element, self.line(syntax.span)).spread(shape);
-        if tensor.shape != shape {
-            let message =
-                format!("a {} tensor cannot be assigned to a {} one", shape_name(&tensor.shape), shape_name(shape));
-            return self.fail(self.shape_error(message, (syntax.span, &tensor.shape), (target, shape)));
-        }
-        Some(tensor)
     }
 }

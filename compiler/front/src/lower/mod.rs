@@ -152,12 +152,11 @@ impl<'p> Lowering<'p> {
             unreachable!("only arrays take lists")
         };
         let array = self.locals[local];
-        let is_zero = |value: &Expr| value.as_constant().is_some_and(|number| number.bits() == 0);
-        if elements.iter().filter(|(_, value)| !is_zero(value)).count() < length as usize {
+        if elements.iter().filter(|(_, value)| !value.is_zero()).count() < length as usize {
             let arguments = [array, self.f.int(0), self.byte_count(length)];
             self.builder().call_lib(Lib::Memset, &arguments);
         }
-        for (position, value) in elements.iter().filter(|(_, value)| !is_zero(value)) {
+        for (position, value) in elements.iter().filter(|(_, value)| !value.is_zero()) {
             let (value, position) = (self.value(value), self.f.int(*position as i32));
             let address = self.index(array, position, 1);
             self.store(value, address);

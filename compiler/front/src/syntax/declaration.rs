@@ -69,8 +69,10 @@ impl<'s> Builder<'s, '_> {
     pub(super) fn function(&mut self, pair: Pair<'_>) -> Option<Function<'s>> {
         let span = self.span(&pair);
         self.construct = Construct { start: span.start(), broken: false };
-        let mut children = pair.into_inner();
+        let mut children = pair.into_inner().peekable();
         let result = Some(next(&mut children)).filter(|it| it.as_rule() != Rule::void).map(|it| self.value_type(it));
+        let result_dimensions =
+            self.subscripts(std::iter::from_fn(|| children.next_if(|it| it.as_rule() != Rule::name)));
         let name = self.name(&next(&mut children));
         let parameters = self.parameters(next(&mut children));
         let block = next(&mut children);
@@ -83,7 +85,7 @@ impl<'s> Builder<'s, '_> {
             self.drop_words(name.span);
             return None;
         }
-        Some(Function { result, name, parameters, body, end: self.previous_token(span.end()) })
+        Some(Function { result, result_dimensions, name, parameters, body, end: self.previous_token(span.end()) })
     }
 
     fn parameters(&mut self, pair: Pair<'_>) -> Vec<Parameter<'s>> {
@@ -103,13 +105,13 @@ impl<'s> Builder<'s, '_> {
     }
 
     fn parameter(&mut self, pair: Pair<'_>) -> Parameter<'s> {
-        let mut children = pair.into_inner();
+        let mut children = pair.into_inner().peekable();
         let ty = self.value_type(next(&mut children));
         let name = self.name(&next(&mut children));
-        let row = children.next().map(|open_dimension| {
-            open_dimension.into_inner().for_each(|length| self.recovered(&length));
-            self.subscripts(children)
-        });
-        Parameter { ty, name, row }
+        let omits_rows = children.next_if(|child| child.as_rule() == Rule::empty_brackets).is_some();
+        let mut row = self.subscripts(children);
+        let rows = (!omits_rows && !row.is_empty()).then(|| row.remove(0));
+        let is_array = omits_rows || rows.is_some();
+        Parameter { ty, name, rows, row: is_array.then_some(row) }
     }
 }

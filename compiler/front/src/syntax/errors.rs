@@ -84,7 +84,6 @@ impl Builder<'_, '_> {
                 error("SysY has no function prototypes").help("define a function before its use")
             }
             (Rule::no_body, ..) => self.expected("`{`", found),
-            (Rule::first_dimension, ..) => error("an array parameter's first dimension is left empty, as in `int a[]`"),
             (Rule::no_statement, _, "int" | "float" | "const" | "tensor") => {
                 error("a declaration cannot be the whole body of `if`, `else` or `while`").help("put braces around it")
             }

@@ -2,10 +2,10 @@
 
 use pest::pratt_parser::{Assoc, Op, PrattParser};
 
-use super::{Builder, Pair, Rule, literal, next};
+use super::literal::{self, Literal};
+use super::{Builder, Pair, Rule, next};
 use crate::ast::{Binary, Expr, ExprKind, Link, Place, Unary};
-use crate::diagnostic::{Diagnostic, quoted};
-use crate::number::Number;
+use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 
 pub(super) fn operator_table() -> PrattParser<Rule> {
@@ -44,9 +44,9 @@ impl<'s> Builder<'s, '_> {
             Rule::reference => self.reference(pair, span),
             Rule::group => self.group(pair).kind,
             Rule::prefixed => self.prefixed(pair),
-            Rule::number => self.literal(span, literal::number(pair.as_str(), negated).map(ExprKind::Number)),
+            Rule::number => self.literal(span, literal::number(pair.as_str(), negated), ExprKind::Number),
             Rule::string => {
-                self.literal(span, literal::string(pair.as_str(), self.source.is_bytewise()).map(ExprKind::String))
+                self.literal(span, literal::string(pair.as_str(), self.source.is_bytewise()), ExprKind::String)
             }
             _ => {
                 self.recovered(&pair);
@@ -56,16 +56,19 @@ impl<'s> Builder<'s, '_> {
         Expr { kind, span }
     }
 
-    fn literal(&mut self, span: Span, value: Result<ExprKind<'s>, String>) -> ExprKind<'s> {
-        if matches!(value, Ok(ExprKind::Number(Number::Float(value))) if value.is_infinite()) {
-            let message =
-                format!("{} is too large for a `float`, and becomes infinity", quoted(&self.text[span.range()]));
-            self.diagnostics.report(Diagnostic::warning(span, message));
+    fn literal<T>(&mut self, span: Span, literal: Literal<T>, kind: fn(T) -> ExprKind<'s>) -> ExprKind<'s> {
+        match literal {
+            Ok((value, warning)) => {
+                if let Some(message) = warning {
+                    self.diagnostics.report(Diagnostic::warning(span, message));
+                }
+                kind(value)
+            }
+            Err(message) => {
+                self.syntax_error(Diagnostic::error(span, message));
+                ExprKind::Invalid
+            }
         }
-        value.unwrap_or_else(|message| {
-            self.syntax_error(Diagnostic::error(span, message));
-            ExprKind::Invalid
-        })
     }
 
     /// An expression in parentheses.

@@ -3,25 +3,60 @@
 use crate::diagnostic::quoted;
 use crate::number::Number;
 
-/// Reads a number. `negated` says that a unary minus stands directly before it, which makes 2147483648 valid.
-pub(super) fn number(text: &str, negated: bool) -> Result<Number, String> {
+/// A literal's value, and the message of a warning about it.
+pub(super) type Literal<T> = Result<(T, Option<String>), String>;
+
+/// Reads a number. `negated` says that a unary minus stands directly before it, as in `-2147483648`.
+pub(super) fn number(text: &str, negated: bool) -> Literal<Number> {
+    let about = |problem: &str| format!("{} {problem}", quoted(text));
     let lower = text.to_ascii_lowercase();
-    let value = match lower.strip_prefix("0x") {
+    let (value, doubt) = match lower.strip_prefix("0x") {
         Some("") => Err("has no digits after `0x`"),
-        Some(digits) if digits.contains(['.', 'p']) => hex_float(&lower).map(Number::Float),
-        Some(digits) => integer(digits, 16, u32::MAX),
-        None if lower.contains(['.', 'e']) => lower.parse().map(Number::Float).map_err(|_| malformed(&lower)),
-        None if lower.starts_with('0') => integer(&lower, 8, u32::MAX),
-        None => integer(&lower, 10, i32::MAX as u32 + u32::from(negated)),
-    };
-    value.map_err(|problem| format!("{} {problem}", quoted(text)))
+        Some(digits) if digits.contains(['.', 'p']) => float(&lower, hex_float),
+        Some(digits) => integer(digits, 16).map(|bits| (Number::Int(bits as i32), None)),
+        None if lower.contains(['.', 'e']) => float(&lower, |text| text.parse().map_err(|_| malformed(text))),
+        None if lower.starts_with('0') => integer(&lower, 8).map(|bits| (Number::Int(bits as i32), None)),
+        None => decimal_integer(&lower, negated),
+    }
+    .map_err(about)?;
+    Ok((value, doubt.map(about)))
 }
+
+/// A number with what is doubtful about it, or what is wrong with it. Either goes after the number in a message.
+type Reading = Result<(Number, Option<&'static str>), &'static str>;
+
+fn decimal_integer(digits: &str, negated: bool) -> Reading {
+    match integer(digits, 10)? {
+        value @ ..0x8000_0000 => Ok((Number::Int(value as i32), None)),
+        0x8000_0000 => {
+            Ok((Number::Int(i32::MIN), (!negated).then_some("does not fit in an `int`, and wraps to -2147483648")))
+        }
+        _ => Err(TOO_LARGE),
+    }
+}
+
+fn float(text: &str, read: fn(&str) -> Result<f32, &'static str>) -> Reading {
+    let digits = text.strip_suffix('f').unwrap_or(text);
+    let value = read(digits)?;
+    let doubt = if value.is_infinite() {
+        Some("is too large for a `float`, and becomes infinity")
+    } else {
+        (digits != text).then_some("has a suffix, which standard SysY lacks; it is ignored")
+    };
+    Ok((Number::Float(value), doubt))
+}
+
+const TOO_LARGE: &str = "does not fit in an `int`";
 
 fn malformed(text: &str) -> &'static str {
-    if text.ends_with(['u', 'l', 'f']) { "has a suffix, and SysY's numbers take none" } else { "is not a valid number" }
+    if text.ends_with(['u', 'l', 'f']) {
+        "has a suffix, and the only one allowed is `f` after a float"
+    } else {
+        "is not a valid number"
+    }
 }
 
-fn integer(digits: &str, radix: u32, largest: u32) -> Result<Number, &'static str> {
+fn integer(digits: &str, radix: u32) -> Result<u32, &'static str> {
     if !digits.chars().all(|digit| digit.is_digit(radix)) {
         let decimal = digits.chars().all(|digit| digit.is_ascii_digit());
         return Err(if decimal {
@@ -30,8 +65,7 @@ fn integer(digits: &str, radix: u32, largest: u32) -> Result<Number, &'static st
             malformed(digits)
         });
     }
-    let value = u32::from_str_radix(digits, radix).ok().filter(|&value| value <= largest);
-    value.map(|value| Number::Int(value as i32)).ok_or("does not fit in an `int`")
+    u32::from_str_radix(digits, radix).map_err(|_| TOO_LARGE)
 }
 
 /// Reads a hexadecimal float, which unlike one in the input needs its exponent.
@@ -42,8 +76,29 @@ fn hex_float(text: &str) -> Result<f32, &'static str> {
 }
 
 /// Reads a string, given with its quotes. If `bytewise`, each character stands for one byte of the file.
-pub(super) fn string(text: &str, bytewise: bool) -> Result<Vec<u8>, String> {
+pub(super) fn string(text: &str, bytewise: bool) -> Literal<Vec<u8>> {
     let bytes: Vec<u8> = if bytewise { text.chars().map(|it| it as u8).collect() } else { text.into() };
+    if !hides_backslash(&bytes) {
+        return Ok((unescape(&bytes)?, None));
+    }
+    let message = "the second byte of a GBK character in this string is a backslash, and starts an escape; \
+                   save the file as UTF-8";
+    Ok((unescape(&bytes).map_err(|_| message)?, Some(message.to_owned())))
+}
+
+/// Whether the bytes are not UTF-8 and, read as GBK, hold a character that ends in the code of a backslash.
+fn hides_backslash(bytes: &[u8]) -> bool {
+    let mut rest = bytes;
+    loop {
+        rest = match rest {
+            [] => return false,
+            [0x81..=0xfe, b'\\', ..] => return std::str::from_utf8(bytes).is_err(),
+            [0x81..=0xfe, _, after @ ..] | [_, after @ ..] => after,
+        };
+    }
+}
+
+fn unescape(bytes: &[u8]) -> Result<Vec<u8>, String> {
     let mut rest = &bytes[1..];
     let mut value = Vec::new();
     loop {
@@ -91,7 +146,7 @@ mod tests {
     use super::*;
 
     fn bits(text: &str) -> u32 {
-        number(text, false).unwrap().bits()
+        number(text, false).unwrap().0.bits()
     }
 
     #[test]
@@ -109,17 +164,29 @@ mod tests {
 
     #[test]
     fn integers_wrap_only_where_the_language_says() {
-        assert_eq!(number("0xFFFFFFFF", false), Ok(Number::Int(-1)));
-        assert_eq!(number("037777777777", false), Ok(Number::Int(-1)));
-        assert_eq!(number("2147483648", true), Ok(Number::Int(i32::MIN)));
-        for invalid in ["2147483648", "0x100000000", "08", "1u", "0x", "0x.p1", "1e", "1.2.3", "0x1p", "0x1p1.5"] {
+        assert_eq!(number("0xFFFFFFFF", false), Ok((Number::Int(-1), None)));
+        assert_eq!(number("037777777777", false), Ok((Number::Int(-1), None)));
+        assert_eq!(number("2147483648", true), Ok((Number::Int(i32::MIN), None)));
+        assert!(matches!(number("2147483648", false), Ok((Number::Int(i32::MIN), Some(_)))));
+        for invalid in ["2147483649", "0x100000000", "08", "1u", "0x", "0x.p1", "1e", "1.2.3", "0x1p", "0x1p1.5"] {
+            assert!(number(invalid, false).is_err(), "{invalid}");
+        }
+    }
+
+    #[test]
+    fn only_a_float_takes_a_suffix() {
+        for half in ["0.5f", ".5F", "5e-1f", "0x1p-1f", "0x.8P0F"] {
+            assert!(matches!(number(half, false), Ok((Number::Float(0.5), Some(_)))), "{half}");
+        }
+        assert_eq!(number("0x1f", false), Ok((Number::Int(31), None)));
+        for invalid in ["1f", "0f", "1.5ff", "1.5l", "1.5d", "1ef", "0x1.8f", "0x1pf"] {
             assert!(number(invalid, false).is_err(), "{invalid}");
         }
     }
 
     #[test]
     fn strings_take_the_escapes_of_c() {
-        assert_eq!(string(r#""a\n\x41\1011\"\u4e2d""#, false).unwrap(), "a\nAA1\"中".as_bytes());
+        assert_eq!(string(r#""a\n\x41\1011\"\u4e2d""#, false).unwrap().0, "a\nAA1\"中".as_bytes());
         for invalid in [r#""\q""#, r#""\x""#, r#""\x100""#, r#""\400""#, r#""\u12""#, r#""open\""#] {
             assert!(string(invalid, false).is_err(), "{invalid}");
         }

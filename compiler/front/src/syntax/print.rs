@@ -53,10 +53,14 @@ impl Printer<'_> {
     fn function(&mut self, function: &Function<'_>) {
         let result = function.result.map_or("void".to_owned(), type_name);
         self.located(format!("function {result} {}", function.name.text), function.name.span, |this| {
+            this.each("result dimension", &function.result_dimensions);
             for parameter in &function.parameters {
-                let brackets = if parameter.row.is_some() { "[]" } else { "" };
+                let brackets = if parameter.row.is_some() && parameter.rows.is_none() { "[]" } else { "" };
                 let text = format!("parameter {} {}{brackets}", type_name(parameter.ty), parameter.name.text);
-                this.node(text, |this| this.each("dimension", parameter.row.as_deref().unwrap_or_default()));
+                this.node(text, |this| {
+                    this.each("dimension", parameter.rows.as_slice());
+                    this.each("dimension", parameter.row.as_deref().unwrap_or_default());
+                });
             }
             function.body.iter().for_each(|statement| this.statement(statement));
         });

@@ -57,7 +57,10 @@ impl Scanner<'_> {
             '/' if rest.starts_with("/*") => self.block_comment(rest)?,
             '"' => self.out.text.push_str(&rest[..quoted_length(rest)]),
             '\'' => self.character_literal(rest),
-            '#' => self.directive(rest),
+            '#' => match self.library_include(rest) {
+                Some(length) => self.blank(length),
+                None => self.directive(rest),
+            },
             _ if is_letter(first) => self.out.text.push_str(leading_word(rest)),
             _ if first.is_ascii() => self.out.text.push(first),
             _ => self.foreign_characters(rest, first),
@@ -107,6 +110,22 @@ impl Scanner<'_> {
             _ => "write the character's code as a number".to_owned(),
         };
         self.repair(length, '0', "SysY has no character literals".to_owned(), help);
+    }
+
+    /// The length of the directive that starts `rest`, if it includes the library's header and has its line to itself.
+    fn library_include(&self, rest: &str) -> Option<usize> {
+        const BLANKS: [char; 2] = [' ', '\t'];
+        let line = rest.lines().next()?;
+        let quoted = line[1..].trim_start_matches(BLANKS).strip_prefix("include")?.trim_start_matches(BLANKS);
+        let (path, after) = match quoted.split_at_checked(1)? {
+            ("<", inside) => inside.split_once('>')?,
+            ("\"", inside) => inside.split_once('"')?,
+            _ => return None,
+        };
+        let is_library = matches!(path.rsplit(['/', '\\']).next(), Some("sylib.h" | "sysy.h"));
+        let starts_line = matches!(self.out.text.trim_end_matches(' ').as_bytes(), [] | [.., b'\n']);
+        let ends_line = matches!(after.trim_ascii_start().as_bytes(), [] | [b'/', b'/' | b'*', ..]);
+        (is_library && starts_line && ends_line).then_some(line.len() - after.len())
     }
 
     fn directive(&mut self, rest: &str) {

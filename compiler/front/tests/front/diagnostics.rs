@@ -1,23 +1,9 @@
 //! What the messages say, and that one run reports each independent mistake once.
 
-use crate::{ir, messages};
-
-/// Each diagnostic as `LINE:COLUMN level: message`.
-fn summary(source: &str) -> Vec<String> {
-    let messages = messages(source);
-    let titles = messages.lines().filter(|line| line.starts_with("error") || line.starts_with("warning"));
-    let places = messages.lines().filter_map(|line| line.trim_start().strip_prefix("--> test.sy:"));
-    places.zip(titles).map(|(place, title)| format!("{place} {title}")).collect()
-}
+use crate::{assert_says, ir, messages, summary};
 
 fn in_main(body: &str) -> String {
     format!("int main() {{ int i = 0, a[4] = {{}};\n{body}\nreturn i; }}")
-}
-
-#[track_caller]
-fn assert_says(source: &str, expected: &str) {
-    let messages = messages(source);
-    assert!(messages.contains(expected) && summary(source).len() == 1, "expected only {expected:?} in\n{messages}");
 }
 
 #[test]
@@ -99,7 +85,7 @@ fn c_that_sysy_lacks_is_named() {
         ("int 变量 = 1;", "`变量` may only stand in a comment or a string"),
     ];
     for (body, expected) in cases {
-        assert_says(&in_main(body), expected);
+        assert_says(in_main(body), expected);
     }
     assert_says("int main(void) { return 0; }", "empty parameter list");
     assert_says("struct point { int x; int y; };\nint main() { return 0; }", "SysY has no `struct`");

@@ -1,5 +1,6 @@
 //! Tests of the front end through its public interface. Programs run on the IR interpreter.
 
+mod course_forms;
 mod diagnostics;
 mod files;
 mod limits;
@@ -49,6 +50,20 @@ fn ir(source: impl AsRef<[u8]>) -> String {
 
 fn messages(source: impl AsRef<[u8]>) -> String {
     compile_with(source.as_ref(), Options::default()).1
+}
+
+/// Each diagnostic as `LINE:COLUMN level: message`.
+fn summary(source: impl AsRef<[u8]>) -> Vec<String> {
+    let messages = messages(source);
+    let titles = messages.lines().filter(|line| line.starts_with("error") || line.starts_with("warning"));
+    let places = messages.lines().filter_map(|line| line.trim_start().strip_prefix("--> test.sy:"));
+    places.zip(titles).map(|(place, title)| format!("{place} {title}")).collect()
+}
+
+#[track_caller]
+fn assert_says(source: impl AsRef<[u8]>, expected: &str) {
+    let messages = messages(&source);
+    assert!(messages.contains(expected) && summary(source).len() == 1, "expected only {expected:?} in\n{messages}");
 }
 
 /// What a valid program prints, followed by its exit code as in a `.out` file.
