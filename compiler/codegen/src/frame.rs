@@ -34,6 +34,12 @@ pub fn saved_offsets(frame: &Frame) -> impl Iterator<Item = (Reg, i64)> + '_ {
     frame.saved.iter().copied().zip((-save_area_bytes(frame)..).step_by(8))
 }
 
+/// Where each array lies, likewise.
+pub fn local_offsets(frame: &Frame, target: &Description) -> Vec<i64> {
+    let layout = Layout::of(frame.clone(), target);
+    layout.locals.iter().map(|offset| offset - layout.total).collect()
+}
+
 fn save_area_bytes(frame: &Frame) -> i64 {
     align(8 * frame.saved.len() as i64, STACK_ALIGNMENT)
 }

@@ -42,8 +42,10 @@ mod schedule;
 mod select;
 mod symbols;
 mod threads;
+mod trace;
 
 pub use pipeline::{compile, optional_stages};
+pub use trace::{Event, Origin, Trace, TracedFunction, TracedLine};
 
 use sysyc_ir::Machine;
 
@@ -107,12 +109,16 @@ pub struct Options {
     pub max_registers: Option<usize>,
     /// Check the machine IR after every stage, and prove each allocation right. A failure is a panic.
     pub verify: bool,
-    /// `-g`: line tables and call frame information. The instructions stay the same.
+    /// `-g`: line tables, call frame information and the module's variables. The instructions stay the same.
     pub debug_info: bool,
+    /// Whether the slots of the module's variables are always up to date, so that a debugger may show them.
+    pub debug_locals: bool,
     /// `-fverbose-asm`: source lines as comments.
     pub verbose_asm: bool,
     /// Fill [`Output::mir_before_allocation`] and [`Output::mir_after_allocation`].
     pub keep_mir: bool,
+    /// Fill [`Output::trace`]. The line table then names its origins.
+    pub trace: bool,
     /// Fill [`Output::changes`].
     pub count_changes: bool,
     pub source: Source,
@@ -135,6 +141,7 @@ pub struct Output {
     pub statistics: Vec<(String, sysyc_regalloc::Statistics)>,
     /// One Graphviz graph for each function, if the allocator's options ask for them.
     pub interference: String,
+    pub trace: Trace,
     /// Each run of an optional stage, and whether it changed its function.
     pub changes: Vec<(&'static str, bool)>,
 }

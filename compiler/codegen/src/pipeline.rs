@@ -80,7 +80,7 @@ pub(crate) fn compile_with(
     let mut context = Context { target: backend.description, backend, options, allocator };
     let mut symbols = Symbols::new(&module, backend.thread_runtime);
     let data = Data::lay_out(&module, context.target);
-    let mut emitter = Emitter::new(context.target, options);
+    let mut emitter = Emitter::new(&module, context.target, options);
     let mut output = Output::default();
     for id in context.allocator.order() {
         let name = &module[id].name;
@@ -97,6 +97,9 @@ pub(crate) fn compile_with(
                 (stage.run)(&mut function, &mut context);
                 output.changes.extend(before.map(|before| (stage.name, before != context.text(&function, &symbols))));
                 context.verify(&function);
+                if let Some(allocated) = context.allocator.to_trace.take() {
+                    output.trace.record(allocated, &mut function, &module, context.target, &symbols);
+                }
             }
             if options.keep_mir {
                 mir::print(&function, context.target, &symbols, text);

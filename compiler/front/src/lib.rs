@@ -34,6 +34,17 @@ pub struct Options {
     pub checking: bool,
 }
 
+/// Where [`compile_with_names`] puts a function's scalars.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scalars {
+    /// The code is the same as without names.
+    InValues,
+    /// Each has a slot, as in the textbook's translation.
+    InMemory,
+    /// So has the address that an array parameter holds.
+    ForDebugger,
+}
+
 /// A result, and what there is to say about the source.
 #[derive(Debug)]
 pub struct Outcome<T> {
@@ -44,10 +55,19 @@ pub struct Outcome<T> {
 
 /// Checks a program and lowers it to IR.
 pub fn compile(source: &Source, options: Options) -> Outcome<Module> {
+    translate(source, options, None)
+}
+
+/// Like [`compile`], but the module also lists the source's variables.
+pub fn compile_with_names(source: &Source, scalars: Scalars) -> Outcome<Module> {
+    translate(source, Options::default(), Some(scalars))
+}
+
+fn translate(source: &Source, options: Options, names: Option<Scalars>) -> Outcome<Module> {
     let mut diagnostics = Diagnostics::default();
     let program =
         syntax::parse(source, &mut diagnostics).and_then(|unit| check::check(&unit, source, &mut diagnostics));
-    Outcome { value: program.map(|program| lower::lower(&program, options)), diagnostics }
+    Outcome { value: program.map(|program| lower::lower(&program, options, names)), diagnostics }
 }
 
 /// Prints the syntax tree. Only the syntax has to be right.

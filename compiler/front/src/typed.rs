@@ -11,6 +11,26 @@ use crate::number::{Arithmetic, Comparison, Number, Scalar};
 pub(crate) struct Program {
     pub globals: Vec<Global>,
     pub functions: Vec<Function>,
+    pub names: Vec<Name>,
+}
+
+/// What a declaration says. Only the tools that show variables to people need it.
+#[derive(Debug)]
+pub(crate) struct Name {
+    pub text: String,
+    pub meaning: Meaning,
+    pub element: Scalar,
+    /// A first dimension that is not known is 0.
+    pub shape: Vec<u32>,
+    pub line: u32,
+    /// The lines of the block that declares it, unless that is a function's body.
+    pub block: Option<std::ops::RangeInclusive<u32>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Meaning {
+    Constant(Number),
+    Stored(Storage),
 }
 
 /// A global variable, or a constant array from any scope.
@@ -31,6 +51,7 @@ pub(crate) struct Function {
     /// The parameters are the first locals.
     pub parameter_count: usize,
     pub locals: Vec<Local>,
+    pub names: Vec<Name>,
     pub body: Vec<Statement>,
     /// Whether it can be entered while it is running. Names are declared before use, so that takes a call to itself.
     pub recursive: bool,

@@ -44,6 +44,8 @@ entities! {
     /// The jump table of a `switch`.
     SwitchId;
     LoopId;
+    /// A variable of the source.
+    VariableId;
 }
 
 /// A map over all entities: those never written read as the default, so the arena may grow meanwhile.

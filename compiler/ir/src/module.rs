@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use rustc_hash::FxHashMap;
 
-use crate::{Callee, Entity, FuncId, Function, GlobalId, Op, StringId};
+use crate::{Callee, Entity, FuncId, Function, GlobalId, Op, StringId, Variable};
 
 /// An array of 32-bit words; a scalar has one.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +33,8 @@ pub struct Module {
     pub globals: Vec<Global>,
     /// Without the closing NUL.
     pub strings: Vec<Vec<u8>>,
+    /// The source's variables, if the front end was asked to keep them.
+    pub variables: Vec<Variable>,
     /// Each name in use, with the last suffix tried on it.
     names: FxHashMap<String, u32>,
 }

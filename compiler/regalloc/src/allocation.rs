@@ -1,6 +1,6 @@
 //! The allocator's output: a register for each operand, and the instructions to insert.
 
-use crate::{Class, Code, Drawing, Reg, RegSet, Strategy};
+use crate::{Class, Code, Drawing, Explanation, Note, Reg, RegSet, Strategy};
 use std::ops::Range;
 
 /// A spill slot: an index into [`Allocation::slots`].
@@ -63,6 +63,8 @@ pub struct Allocation {
     pub(crate) insts: Vec<Rewritten>,
     pub(crate) regs: Vec<Reg>,
     pub(crate) edits: Vec<Edit>,
+    /// One for each edit, or none at all.
+    pub(crate) notes: Vec<Option<Note>>,
     /// The class of each spill slot, which gives its size.
     pub slots: Vec<Class>,
     /// Every register that an edit or a result writes, or that a call overwrites wholly.
@@ -70,11 +72,18 @@ pub struct Allocation {
     pub statistics: Statistics,
     /// The coloured interference graph for Graphviz, if [`Options::graph`](crate::Options) asks.
     pub graph: Option<Drawing>,
+    /// Empty unless [`Options::explain`](crate::Options) asks.
+    pub explanation: Explanation,
 }
 
 impl Allocation {
     pub fn edits_before(&self, inst: usize) -> &[Edit] {
         &self.edits[self.insts[inst].edits.clone()]
+    }
+
+    /// Why each of those edits is there, if [`Options::explain`](crate::Options) asked.
+    pub fn notes_before(&self, inst: usize) -> &[Option<Note>] {
+        self.notes.get(self.insts[inst].edits.clone()).unwrap_or_default()
     }
 
     /// True of every copy, and of a rematerializable definition that is not needed where it stands.

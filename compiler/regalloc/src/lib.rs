@@ -9,6 +9,7 @@ mod assign;
 mod check;
 mod code;
 mod drawing;
+mod explain;
 mod flow;
 mod homes;
 mod improve;
@@ -23,10 +24,12 @@ pub use allocation::{Allocation, Edit, Slot, Statistics};
 pub use check::check;
 pub use code::{Code, Kind, Operand, Role, VReg};
 pub use drawing::Drawing;
+pub use explain::{Explanation, Note, Reason, Rent, Standing};
 pub use flow::{Flow, Loop, paths_avoiding};
 pub use options::{Options, Step, Strategy};
 pub use registers::{Class, Clobbers, Reg, RegSet, Registers};
 
+use explain::Explainer;
 use homes::Homes;
 use live::{Frameless, Ranges, Variables};
 use program::Program;
@@ -59,7 +62,8 @@ pub fn allocate(code: &Code, registers: &Registers, options: &Options) -> Alloca
     improve::open_cycles(&program, &variables, &mut homes);
 
     let plan = rent::spill(&program, &variables, &homes, options.runs(Step::Leases));
-    let mut allocation = rewrite::rewrite(&program, &variables, registers, plan);
+    let explainer = options.explain.then_some(Explainer { program: &program, variables: &variables, homes: &homes });
+    let mut allocation = rewrite::rewrite(&program, &variables, registers, plan, explainer);
     allocation.statistics = Statistics { strategy, perfect, ..allocation.statistics };
     allocation.graph = options.graph.then(|| Drawing::new(&variables, &homes));
     allocation

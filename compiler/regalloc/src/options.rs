@@ -47,6 +47,8 @@ pub struct Options {
     pub strategy: Strategy,
     /// Whether to fill [`Allocation::graph`](crate::Allocation::graph).
     pub graph: bool,
+    /// Whether to fill [`Allocation::explanation`](crate::Allocation::explanation), and note each edit's reason.
+    pub explain: bool,
     pub without: Option<Step>,
 }
 

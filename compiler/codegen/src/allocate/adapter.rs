@@ -45,9 +45,10 @@ pub fn apply(function: &mut Function, allocation: &Allocation, target: &Descript
     let original: Vec<Inst> = function.blocks.iter().flat_map(|block| block.insts.iter().cloned()).collect();
     let mut number = 0;
     function.rewrite(|mut inst, out| {
-        out.extend(
-            allocation.edits_before(number).iter().map(|&edit| instruction_for(edit, &original, inst.line, target)),
-        );
+        for &edit in allocation.edits_before(number) {
+            let line = line_of_result(edit, &inst, out).unwrap_or(inst.line);
+            out.push(instruction_for(edit, &original, line, target));
+        }
         if !allocation.is_dropped(number) {
             let virtuals = inst.operands.iter_mut().filter_map(Operand::reg_mut).filter(|reg| reg.is_virtual());
             virtuals.zip(allocation.regs(number)).for_each(|(reg, &chosen)| *reg = from_allocator(chosen));
@@ -55,6 +56,29 @@ pub fn apply(function: &mut Function, allocation: &Allocation, target: &Descript
         }
         number += 1;
     });
+}
+
+/// An edit serves the instruction `next`, unless it only puts away a result: that of a call, or, for a store, that of
+/// the last instruction. It then belongs to the result's line. `earlier` is the block so far.
+fn line_of_result(edit: Edit, next: &Inst, earlier: &[Inst]) -> Option<u32> {
+    /// Past the moves of all parameters, and the constants that wait for the next call.
+    const FARTHEST: usize = 32;
+    let (from, is_store) = match edit {
+        Edit::Store { from, .. } => (from_allocator(from), true),
+        Edit::Move { to, from, .. } => {
+            let is_argument =
+                |operand: &Operand| matches!(*operand, Operand::FixedUse(_, at) if at == from_allocator(to));
+            if next.operands.iter().any(is_argument) {
+                return None;
+            }
+            (from_allocator(from), false)
+        }
+        Edit::Load { .. } | Edit::Remat { .. } => return None,
+    };
+    let mut backwards = earlier.iter().rev().take(FARTHEST).enumerate();
+    let (distance, source) = backwards.find(|(_, inst)| inst.defs().any(|reg| reg == from))?;
+    let is_fixed = source.operands.contains(&Operand::FixedDef(from, from));
+    (is_fixed || is_store && distance == 0).then_some(source.line)
 }
 
 fn instruction_for(edit: Edit, original: &[Inst], line: u32, target: &Description) -> Inst {

@@ -10,6 +10,7 @@ mod shrink_wrap;
 use crate::Options;
 use crate::description::Description;
 use crate::mir::{Function, Inst, Operand, Reg, Symbol};
+use crate::trace::Allocated;
 use call_context::CallContext;
 use sysyc_ir::{FuncId, Module};
 use sysyc_regalloc as regalloc;
@@ -27,7 +28,7 @@ fn to_allocator(reg: Reg) -> regalloc::Reg {
     regalloc::Reg(reg.index() as u8)
 }
 
-fn from_allocator(reg: regalloc::Reg) -> Reg {
+pub fn from_allocator(reg: regalloc::Reg) -> Reg {
     Reg::physical(reg.0)
 }
 
@@ -36,7 +37,7 @@ fn set_of<'a>(regs: impl IntoIterator<Item = &'a Reg>) -> RegSet {
 }
 
 /// Whether `inst` is a call other than a tail call.
-fn returns_here(inst: &Inst, target: &Description) -> bool {
+pub fn returns_here(inst: &Inst, target: &Description) -> bool {
     let info = target.info(inst.opcode);
     info.is_call && !info.is_terminator
 }
@@ -54,12 +55,14 @@ pub struct Allocator<'a> {
     pub statistics: Vec<(String, Statistics)>,
     /// The interference graphs in the DOT language, if the options ask for them.
     pub graphs: String,
+    /// The last function, if the options ask for a trace.
+    pub to_trace: Option<Allocated>,
 }
 
 impl<'a> Allocator<'a> {
     pub fn new(module: &'a Module, target: &'static Description, options: &'a Options) -> Allocator<'a> {
         let context = CallContext::new(module, target, options.runs(CALL_CONTEXT));
-        Allocator { module, target, options, context, statistics: Vec::new(), graphs: String::new() }
+        Allocator { module, target, options, context, statistics: Vec::new(), graphs: String::new(), to_trace: None }
     }
 
     pub fn order(&self) -> Vec<FuncId> {
@@ -69,10 +72,13 @@ impl<'a> Allocator<'a> {
     pub fn allocate(&mut self, function: &mut Function) {
         let (target, registers) = (self.target, self.registers(function.symbol));
         let code = adapter::describe(function, target, &self.context);
-        let allocation = regalloc::allocate(&code, &registers, &self.options.regalloc);
+        let options = regalloc::Options { explain: self.options.trace, ..self.options.regalloc.clone() };
+        let allocation = regalloc::allocate(&code, &registers, &options);
         if self.options.verify {
             regalloc::check(&code, &allocation).unwrap_or_else(|problem| panic!("the allocation is wrong: {problem}"));
         }
+        self.to_trace =
+            self.options.trace.then(|| Allocated { before: function.clone(), allocation: allocation.clone() });
         adapter::apply(function, &allocation, target);
         if self.options.runs(CALL_CONTEXT) {
             self.publish_clobbers(function, &allocation);

@@ -1,12 +1,16 @@
-//! What ties the assembly to the source: comments for `-fverbose-asm`, and for `-g` the line table, the call frame
-//! information and a DWARF 4 entry for each function. Variables are not described.
+//! What ties the assembly to the source: comments for `-fverbose-asm`, and for `-g` the line table and the call
+//! frame information. It also gathers what `dwarf` needs to know about each function.
 
+use super::dwarf::{self, Emitted};
 use super::quoted;
 use crate::Options;
 use crate::description::Description;
-use crate::frame::saved_offsets;
-use crate::mir::{BlockId, Function, Inst, Object, Operand};
+use crate::frame::{local_offsets, saved_offsets};
+use crate::mir::{BlockId, Function, Inst, Object, Operand, Slot};
+use crate::symbols::Symbols;
+use rustc_hash::FxHashMap;
 use std::fmt::Write;
+use sysyc_ir::{Module, VariableKind};
 
 /// What an unwinder needs to know at one point of a function.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -34,35 +38,70 @@ fn is_save(inst: &Inst) -> bool {
 }
 
 pub struct Debug<'a> {
+    module: &'a Module,
     target: &'static Description,
     options: &'a Options,
     source_lines: Vec<&'a str>,
-    /// The name and the label of each function so far.
-    functions: Vec<(String, String)>,
+    functions: Vec<Emitted>,
     line: u32,
     in_prologue: bool,
+    /// The slots that the prologue has yet to put parameters in.
+    unset_parameters: Vec<Object>,
     state: FrameState,
     block_states: Vec<Option<FrameState>>,
 }
 
 impl<'a> Debug<'a> {
-    pub fn new(target: &'static Description, options: &'a Options, out: &mut String) -> Self {
+    pub fn new(module: &'a Module, target: &'static Description, options: &'a Options, out: &mut String) -> Self {
         if options.debug_info {
             put!(out, "\t.file 1 {}\n.Ltext_start:", quoted(options.source.name.as_bytes()));
         }
         let source_lines = if options.verbose_asm { options.source.text.lines().collect() } else { Vec::new() };
-        let (functions, block_states) = (Vec::new(), Vec::new());
-        let state = FrameState::default();
-        Debug { target, options, source_lines, functions, line: 0, in_prologue: false, state, block_states }
+        let (functions, unset_parameters, state, block_states) = Default::default();
+        Debug {
+            module,
+            target,
+            options,
+            source_lines,
+            functions,
+            line: 0,
+            in_prologue: false,
+            unset_parameters,
+            state,
+            block_states,
+        }
     }
 
     pub fn start_function(&mut self, function: &Function, name: &str, label: &str, out: &mut String) {
         self.line = 0;
         if self.options.debug_info {
             self.in_prologue = true;
-            self.functions.push((name.to_owned(), label.to_owned()));
+            self.functions.push(Emitted {
+                name: name.to_owned(),
+                label: label.to_owned(),
+                offsets: FxHashMap::default(),
+                runs: Vec::new(),
+                end: format!(".Lend{}", self.functions.len()),
+            });
+            if self.options.debug_locals {
+                self.locate_variables(function);
+            }
             (self.state, self.block_states) = (FrameState::default(), states_at_entry(function));
             put!(out, "\t.cfi_startproc");
+        }
+    }
+
+    fn locate_variables(&mut self, function: &Function) {
+        let offsets = local_offsets(&function.frame, self.target);
+        let emitted = self.functions.last_mut().expect("a function has started");
+        self.unset_parameters.clear();
+        for (local, variables) in &function.names.locals {
+            for &id in variables {
+                emitted.offsets.insert(id, offsets[*local as usize]);
+                if self.module.variables[id.index()].kind == VariableKind::Parameter {
+                    self.unset_parameters.push(Object::Frame(Slot::Local(*local)));
+                }
+            }
         }
     }
 
@@ -85,7 +124,8 @@ impl<'a> Debug<'a> {
     pub fn before(&mut self, inst: &Inst, out: &mut String) {
         self.start_line(inst, out);
         // gdb takes a function's second row as the end of its prologue, and would otherwise skip the first statement.
-        if self.in_prologue && self.line != 0 && !is_save(inst) && self.state.after(inst) == self.state {
+        let builds_frame = || is_save(inst) || self.state.after(inst) != self.state;
+        if self.in_prologue && self.line != 0 && self.unset_parameters.is_empty() && !builds_frame() {
             self.in_prologue = false;
             put!(out, "\t.loc 1 {} prologue_end", self.line);
         }
@@ -103,10 +143,17 @@ impl<'a> Debug<'a> {
         if self.options.debug_info {
             put!(out, "\t.loc 1 {}", inst.line);
         }
+        let number = self.functions.len();
+        if let Some(function) = self.functions.last_mut().filter(|_| self.options.debug_locals) {
+            let label = format!(".Lrun{number}_{}", function.runs.len());
+            put!(out, "{label}:");
+            function.runs.push((label, inst.line));
+        }
     }
 
     pub fn after(&mut self, inst: &Inst, function: &Function, out: &mut String) {
         if self.options.debug_info {
+            self.unset_parameters.retain(|&slot| slot != inst.memory.object);
             if is_save(inst) {
                 self.describe_saves(function, |reg| inst.uses().any(|stored| stored == reg), out);
             }
@@ -134,24 +181,11 @@ impl<'a> Debug<'a> {
         self.state = state;
     }
 
-    pub fn finish(&self, out: &mut String) {
-        if !self.options.debug_info {
-            return;
+    pub fn finish(&self, symbols: &Symbols, out: &mut String) {
+        if self.options.debug_info {
+            put!(out, ".Ltext_end:");
+            dwarf::write(self.module, symbols, &self.options.source, &self.functions, out);
         }
-        let source = &self.options.source;
-        put!(out, ".Ltext_end:\n\n\t.section .debug_abbrev,\"\",%progbits\n.Labbreviations:");
-        // The unit: language, name, directory, first and last address, line table. A function: name, first and last.
-        put!(out, "\t.byte 1, 0x11, 1, 0x13, 0x0b, 0x03, 0x08, 0x1b, 0x08, 0x11, 0x01, 0x12, 0x01, 0x10, 0x17, 0, 0");
-        put!(out, "\t.byte 2, 0x2e, 0, 0x03, 0x08, 0x11, 0x01, 0x12, 0x01, 0, 0, 0");
-        put!(out, "\t.section .debug_line,\"\",%progbits\n.Llines:\n\t.section .debug_info,\"\",%progbits");
-        put!(out, "\t.4byte .Linfo_end-.Linfo\n.Linfo:\n\t.2byte 4\n\t.4byte .Labbreviations\n\t.byte 8");
-        put!(out, "\t.byte 1, 0x0c\n\t.string {}", quoted(source.name.as_bytes()));
-        put!(out, "\t.string {}", quoted(source.directory.as_bytes()));
-        put!(out, "\t.8byte .Ltext_start, .Ltext_end\n\t.4byte .Llines");
-        for (index, (name, label)) in self.functions.iter().enumerate() {
-            put!(out, "\t.byte 2\n\t.string {}\n\t.8byte {label}, .Lend{index}", quoted(name.as_bytes()));
-        }
-        put!(out, "\t.byte 0\n.Linfo_end:");
     }
 }
 

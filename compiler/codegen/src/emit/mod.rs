@@ -2,6 +2,7 @@
 
 mod branches;
 mod debug;
+mod dwarf;
 mod globals;
 
 use crate::Options;
@@ -34,9 +35,9 @@ fn block_label(function: &Function, block: BlockId) -> String {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(target: &'static Description, options: &'a Options) -> Self {
+    pub fn new(module: &'a Module, target: &'static Description, options: &'a Options) -> Self {
         let mut out = format!("\t{}\n\t.text\n", target.preamble);
-        Emitter { target, debug: Debug::new(target, options, &mut out), out }
+        Emitter { target, debug: Debug::new(module, target, options, &mut out), out }
     }
 
     pub fn function(&mut self, function: &Function, name: &str, symbols: &Symbols) {
@@ -124,7 +125,7 @@ impl<'a> Emitter<'a> {
 
     /// `initializer` is a function to run before `main`.
     pub fn finish(mut self, module: &Module, data: &Data, symbols: &Symbols, initializer: Option<FuncId>) -> String {
-        self.debug.finish(&mut self.out);
+        self.debug.finish(symbols, &mut self.out);
         crate::threads::write(module, symbols, &mut self.out);
         globals::write(module, data, symbols, self.target, &mut self.out);
         if let Some(id) = initializer {

@@ -11,11 +11,13 @@ mod verify;
 
 pub use inst::{Inst, Opcode, Operand, Reg, Slot, Symbol};
 pub use memory::{Memory, Object};
-pub use print::print;
+pub use print::{lines, print};
 pub use verify::verify;
 
 use crate::description::Storage;
+use rustc_hash::FxHashMap;
 use std::ops::Range;
+use sysyc_ir::Variables;
 
 /// An index into [`Function::blocks`].
 pub type BlockId = usize;
@@ -70,6 +72,16 @@ pub struct Function {
     pub frame: Frame,
     /// The loops as selection found them, inner before outer. They hold until blocks are added or removed.
     pub loops: Vec<Loop>,
+    pub names: Names,
+}
+
+/// Which source variables are where, if the module lists them. Only people are told.
+#[derive(Clone, Debug, Default)]
+pub struct Names {
+    /// By virtual register.
+    pub registers: FxHashMap<Reg, Variables>,
+    /// By the number of a [`Slot::Local`].
+    pub locals: Vec<(u32, Variables)>,
 }
 
 #[derive(Clone, Debug)]

@@ -6,21 +6,28 @@ use crate::symbols::Symbols;
 use std::fmt::Write;
 
 pub fn print(function: &Function, target: &Description, symbols: &Symbols, out: &mut String) {
-    put!(out, "function {} {{", symbols.label(function.symbol));
+    for (text, line) in lines(function, target, symbols) {
+        match line {
+            0 => put!(out, "{text}"),
+            _ => put!(out, "{text:<52} ; line {line}"),
+        }
+    }
+}
+
+/// Each line of the text, with the [`Inst::line`] of its instruction, or 0.
+pub fn lines(function: &Function, target: &Description, symbols: &Symbols) -> Vec<(String, u32)> {
+    let mut lines = vec![(format!("function {} {{", symbols.label(function.symbol)), 0)];
     for &id in &function.layout {
         let block = &function.blocks[id];
         let successors: String = block.successors.iter().map(|successor| format!(" b{successor}")).collect();
         let arrow = if successors.is_empty() { "" } else { " ->" };
-        put!(out, "b{id}: (frequency {:.2}){arrow}{successors}", block.frequency);
+        lines.push((format!("b{id}: (frequency {:.2}){arrow}{successors}", block.frequency), 0));
         for inst in &block.insts {
-            let text = instruction(inst, &block.successors, target, symbols);
-            match inst.line {
-                0 => put!(out, "    {text}"),
-                line => put!(out, "    {text:<48} ; line {line}"),
-            }
+            lines.push((format!("    {}", instruction(inst, &block.successors, target, symbols)), inst.line));
         }
     }
-    put!(out, "}}");
+    lines.push(("}".to_owned(), 0));
+    lines
 }
 
 fn instruction(inst: &Inst, successors: &[usize], target: &Description, symbols: &Symbols) -> String {

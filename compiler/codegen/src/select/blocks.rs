@@ -11,6 +11,11 @@ impl Selector<'_> {
         (0..self.graph.blocks.len()).rev().for_each(|block| self.select_block(block));
         self.define_parameters();
         self.resolve_aliases();
+        for &node in self.graph.variables.keys() {
+            if let Some(reg) = self.registers[node] {
+                self.name(resolve(&self.aliases, reg), node);
+            }
+        }
     }
 
     fn select_block(&mut self, id: BlockId) {
@@ -39,6 +44,7 @@ impl Selector<'_> {
             Some(Operand::Def(defined)) if *defined == result => {
                 *defined = expected;
                 self.function.storages.pop();
+                self.function.names.registers.remove(&result);
             }
             _ => {
                 self.aliases.resize(self.function.storages.len().max(self.aliases.len()), None);
@@ -100,7 +106,8 @@ impl Selector<'_> {
             Location::Stack(_) => None,
         });
         let entry = &mut self.function.blocks[0].insts;
-        let line = entry.iter().map(|inst| inst.line).find(|&line| line != 0).unwrap_or(0);
+        let mut lines = [self.graph.head_line].into_iter().chain(entry.iter().map(|inst| inst.line));
+        let line = lines.find(|&line| line != 0).unwrap_or(0);
         entry.insert(0, Inst::new(Opcode::ENTRY, operands, line));
     }
 
@@ -108,8 +115,12 @@ impl Selector<'_> {
         let operands =
             self.function.blocks.iter_mut().flat_map(|block| &mut block.insts).flat_map(|inst| &mut inst.operands);
         for reg in operands.filter_map(Operand::reg_mut).filter(|reg| reg.is_virtual()) {
-            let alias = |reg: &Reg| self.aliases.get(reg.virtual_index()).copied().flatten();
-            *reg = std::iter::successors(Some(*reg), alias).last().unwrap_or(*reg);
+            *reg = resolve(&self.aliases, *reg);
         }
     }
+}
+
+fn resolve(aliases: &[Option<Reg>], reg: Reg) -> Reg {
+    let alias = |reg: &Reg| aliases.get(reg.virtual_index()).copied().flatten();
+    std::iter::successors(Some(reg), alias).last().unwrap_or(reg)
 }

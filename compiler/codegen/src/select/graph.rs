@@ -5,7 +5,9 @@
 use super::convention::Location;
 use crate::description::Storage;
 use crate::mir::{BlockId, Memory, Opcode, Operand, Symbol};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use sysyc_ir::Variables;
 
 include!(concat!(env!("OUT_DIR"), "/nodes.rs"));
 
@@ -67,4 +69,8 @@ pub struct Graph {
     pub parameters: Vec<(NodeId, Location)>,
     /// For each array of the frame, whether an offset from the stack pointer is likely to reach it.
     pub near_locals: Vec<bool>,
+    /// The source variables of the nodes that have any.
+    pub variables: FxHashMap<NodeId, Variables>,
+    /// The source line of the function's head, or 0.
+    pub head_line: u32,
 }

@@ -93,6 +93,7 @@ impl Prepared {
             layout: (0..self.order.len()).collect(),
             storages: Vec::new(),
             frame: mir::Frame::default(),
+            names: mir::Names::default(),
             loops: loops.inner_first().map(span).collect(),
         }
     }

@@ -146,9 +146,18 @@ impl<'a> Selector<'a> {
     /// The register that holds a node. A floating node is selected here and now, and any other later.
     pub fn register(&mut self, node: NodeId) -> Reg {
         if self.graph.nodes[node].block.is_none() {
-            return self.select(node).used().expect("a value is selected into a register");
+            let reg = self.select(node).used().expect("a value is selected into a register");
+            self.name(reg, node);
+            return reg;
         }
         *self.registers[node].get_or_insert_with(|| self.function.new_register(self.graph.nodes[node].ty.storage()))
+    }
+
+    /// Gives a register the source variables of a node.
+    pub(super) fn name(&mut self, reg: Reg, node: NodeId) {
+        if let Some(variables) = self.graph.variables.get(&node).filter(|_| reg.is_virtual()) {
+            self.function.names.registers.entry(reg).or_default().extend_from_slice(variables);
+        }
     }
 
     /// A node as a register operand of this kind, which may take a zero or a slot as it is.

@@ -125,6 +125,7 @@ impl<'a> Checker<'a> {
             result,
             parameter_count: syntax.parameters.len(),
             locals: std::mem::take(&mut self.body.locals),
+            names: std::mem::take(&mut self.body.names),
             body,
             recursive: self.body.recursive,
             line: self.line(syntax.name.span),

@@ -10,7 +10,7 @@
 //! | functions and statements | `function`, `statement`, `declaration`, `initializer` |
 //! | expressions | `constant`, `expression` |
 //! | one operation on checked operands | `place`, `call`, `operator`, `tensor` |
-//! | bookkeeping | `instance`, `storage`, `scope`, `library` |
+//! | bookkeeping | `instance`, `storage`, `scope`, `names`, `library` |
 //! | what names and expressions stand for | `signature`, `value`, `variable` |
 
 mod call;
@@ -21,6 +21,7 @@ mod function;
 mod initializer;
 mod instance;
 mod library;
+mod names;
 mod operator;
 mod place;
 mod scope;
@@ -41,7 +42,7 @@ use crate::ast::{Item, Unit};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::source::{Source, Span};
 use crate::tensor_value::Work;
-use crate::typed::{Global, Local, Program};
+use crate::typed::{Global, Local, Name, Program};
 
 /// Returns the program if neither this nor an earlier phase found an error.
 pub(crate) fn check<'a>(unit: &'a Unit<'a>, source: &'a Source, diagnostics: &'a mut Diagnostics) -> Option<Program> {
@@ -53,6 +54,7 @@ pub(crate) fn check<'a>(unit: &'a Unit<'a>, source: &'a Source, diagnostics: &'a
         undeclared: FxHashSet::default(),
         scopes: Scopes::default(),
         globals: Vec::new(),
+        names: Vec::new(),
         global_bytes: 0,
         constant_work: Work::default(),
         constant_arrays: FxHashMap::default(),
@@ -69,7 +71,8 @@ pub(crate) fn check<'a>(unit: &'a Unit<'a>, source: &'a Source, diagnostics: &'a
         }
     }
     checker.require_main();
-    let program = Program { globals: checker.globals, functions: checker.instances.into_functions()? };
+    let program =
+        Program { globals: checker.globals, names: checker.names, functions: checker.instances.into_functions()? };
     (checker.diagnostics.error_count() == 0).then_some(program)
 }
 
@@ -83,6 +86,8 @@ struct Checker<'a> {
     undeclared: FxHashSet<&'a str>,
     scopes: Scopes<'a>,
     globals: Vec<Global>,
+    /// The declarations of the top level.
+    names: Vec<Name>,
     global_bytes: u64,
     constant_work: Work,
     /// The global of each constant array, by the place of its name. Instances of a function share it.
@@ -104,6 +109,7 @@ struct Body {
     /// `None` in a survey.
     instance: Option<usize>,
     locals: Vec<Local>,
+    names: Vec<Name>,
     frame_bytes: u64,
     /// The scalar locals assigned so far.
     assigned: Vec<usize>,

@@ -62,6 +62,7 @@ impl<'a> Scopes<'a> {
 impl<'a> Checker<'a> {
     pub(super) fn declare(&mut self, name: Name<'a>, variable: Variable) {
         self.require_unused(name);
+        self.record_name(name, &variable);
         self.scopes.bind(name, variable);
     }
 

@@ -27,7 +27,9 @@ impl<'a> Checker<'a> {
             ast::StatementKind::Declaration(declaration) => return self.declaration(declaration, out),
             ast::StatementKind::Block(statements) => {
                 self.scopes.open();
+                let first_name = self.body.names.len();
                 statements.iter().for_each(|statement| self.statement(statement, out));
+                self.record_block(first_name, syntax.span);
                 return self.scopes.close();
             }
             ast::StatementKind::Assign(target, value) => self.assignment(target, value),

@@ -7,7 +7,8 @@
 use sysyc_ir::{Block, Cond, Type, Value};
 
 use super::Lowering;
-use crate::typed::{Expr, ExprKind, If, Step, While};
+use crate::Scalars;
+use crate::typed::{Expr, ExprKind, If, Step, Storage, While};
 
 /// A branch target. Its block is made by the first branch, so one that nothing leads to never exists.
 type Label = Option<Block>;
@@ -108,9 +109,9 @@ impl<'p> Lowering<'p> {
         }
     }
 
-    /// In the checking mode every variable is in memory.
+    /// Variables in memory need no phis.
     fn in_ssa_form(&self, assigned: &'p [usize]) -> &'p [usize] {
-        if self.checking { &[] } else { assigned }
+        if self.scalars == Scalars::InValues { assigned } else { &[] }
     }
 
     fn values_of(&self, locals: &[usize]) -> Vec<Value> {
@@ -118,7 +119,10 @@ impl<'p> Lowering<'p> {
     }
 
     fn set_values(&mut self, locals: &[usize], values: &[Value]) {
-        locals.iter().zip(values).for_each(|(&local, &value)| self.locals[local] = value);
+        for (&local, &value) in locals.iter().zip(values) {
+            self.locals[local] = value;
+            self.name(value, Storage::Local(local));
+        }
     }
 
     /// Ends the current path, if there is one, with the present values of these locals.

@@ -3,6 +3,7 @@
 use sysyc_ir::{Cond, Entity, FCond, FuncId, GlobalId, Op, Type, Value};
 
 use super::{Lowering, ir_type};
+use crate::Scalars;
 use crate::number::{Arithmetic, Comparison, Scalar};
 use crate::typed::{Argument, Call, Callee, Expr, ExprKind, LocalKind, Place, Step, Storage};
 
@@ -98,7 +99,7 @@ impl<'p> Lowering<'p> {
     /// The local that a place names, if that has an SSA value and no address.
     fn ssa_local(&self, place: &Place) -> Option<usize> {
         let Storage::Local(local) = place.storage else { return None };
-        (!self.checking && self.source.locals[local].kind == LocalKind::Scalar).then_some(local)
+        (self.scalars == Scalars::InValues && self.source.locals[local].kind == LocalKind::Scalar).then_some(local)
     }
 
     pub(super) fn address(&mut self, place: &'p Place) -> Value {
@@ -120,16 +121,23 @@ impl<'p> Lowering<'p> {
             return self.locals[local];
         }
         let address = self.address(place);
-        self.load(place.element, address)
+        let value = self.load(place.element, address);
+        self.name_contents(value, place);
+        value
     }
 
     pub(super) fn assign(&mut self, place: &'p Place, value: &'p Expr) {
         if let Some(local) = self.ssa_local(place) {
             self.locals[local] = self.value(value);
+            self.name(self.locals[local], place.storage);
         } else {
             let (address, value) = (self.address(place), self.value(value));
             self.f.current_line = place.line;
+            self.forget_zero(address);
             self.store(value, address);
+            if self.scalars == Scalars::InValues {
+                self.name_contents(value, place);
+            }
         }
     }
 

@@ -5,19 +5,21 @@
 
 mod control;
 mod expression;
+mod names;
 mod temporary;
 mod tensor;
 
 use sysyc_ir::{Block, Builder, Function, Global, Lib, Module, Op, Type, Value, activity};
 
 use self::control::Loop;
+use self::names::Variables;
 use self::temporary::Temporaries;
-use crate::Options;
 use crate::number::{Number, Scalar};
 use crate::typed::{self, Expr, LocalKind, Program, Returns, Statement, StatementKind};
+use crate::{Options, Scalars};
 
 /// Globals and functions keep their indices as ids.
-pub(crate) fn lower(program: &Program, options: Options) -> Module {
+pub(crate) fn lower(program: &Program, options: Options, names: Option<Scalars>) -> Module {
     let mut module = Module::default();
     let mut global_words = 0;
     for global in &program.globals {
@@ -25,14 +27,27 @@ pub(crate) fn lower(program: &Program, options: Options) -> Module {
         module.add_global(Global { name: global.name.clone(), words: global.length, init, constant: global.constant });
         global_words += u64::from(global.length);
     }
+    let mut variables = Variables::default();
+    if names.is_some() {
+        variables.declare(&mut module, &program.names, 0);
+    }
+    let scalars = if options.checking { Scalars::InMemory } else { names.unwrap_or(Scalars::InValues) };
     for source in &program.functions {
         activity::set_function(&source.name);
-        let mut lowering = Lowering::new(source, &mut module, &mut global_words, options);
+        let first_variable = module.variables.len();
+        if names.is_some() {
+            variables.declare(&mut module, &source.names, source.parameter_count);
+        }
+        let mut lowering = Lowering::new(source, &mut module, &mut global_words, &variables, scalars, options);
         lowering.body();
         let function = lowering.f;
-        module.add_function(function);
+        let id = module.add_function(function);
+        for variable in &mut module.variables[first_variable..] {
+            variable.function = Some(module.functions[id.index()].name.clone());
+        }
     }
     activity::set_function("");
+    module.spread_variables();
     module
 }
 
@@ -49,18 +64,29 @@ struct Lowering<'p> {
     module: &'p mut Module,
     /// The size of the module's globals, temporaries included.
     global_words: &'p mut u64,
+    variables: &'p Variables,
+    scalars: Scalars,
     checking: bool,
     f: Function,
     /// Where instructions go; `None` where control cannot be.
     block: Option<Block>,
     /// For each local, its address if it is in memory, and otherwise its current value.
     locals: Vec<Value>,
+    /// The store that gave the last scalar to be declared its zero.
+    zeroing: Option<Value>,
     loops: Vec<Loop<'p>>,
     temporaries: Temporaries,
 }
 
 impl<'p> Lowering<'p> {
-    fn new(source: &'p typed::Function, module: &'p mut Module, global_words: &'p mut u64, options: Options) -> Self {
+    fn new(
+        source: &'p typed::Function,
+        module: &'p mut Module,
+        global_words: &'p mut u64,
+        variables: &'p Variables,
+        scalars: Scalars,
+        options: Options,
+    ) -> Self {
         let parameters = source.locals[..source.parameter_count].iter();
         let mut types: Vec<Type> =
             parameters.map(|it| if it.kind == LocalKind::Scalar { ir_type(it.element) } else { Type::Ptr }).collect();
@@ -73,10 +99,13 @@ impl<'p> Lowering<'p> {
             source,
             module,
             global_words,
+            variables,
+            scalars,
             checking,
             f,
             block,
             locals: Vec::new(),
+            zeroing: None,
             loops: Vec::new(),
             temporaries,
         }
@@ -84,12 +113,12 @@ impl<'p> Lowering<'p> {
 
     fn body(&mut self) {
         let source = self.source;
-        self.f.current_line = source.line;
+        (self.f.head_line, self.f.current_line) = (source.line, source.line);
         for (index, local) in source.locals.iter().enumerate() {
             let parameter = (index < source.parameter_count).then(|| self.f.params()[index]);
             let value = match local.kind {
                 LocalKind::Array { length } => self.f.add_slot(length),
-                LocalKind::Scalar if self.checking => {
+                LocalKind::Scalar if self.scalars != Scalars::InValues => {
                     let slot = self.f.add_slot(1);
                     parameter.into_iter().for_each(|parameter| self.store(parameter, slot));
                     slot
@@ -98,6 +127,7 @@ impl<'p> Lowering<'p> {
             };
             self.locals.push(value);
         }
+        self.name_locals();
         self.statements(&source.body);
         self.f.current_line = source.last_line;
         let zero = (self.f.ret != Type::Void).then(|| self.f.constant(self.f.ret, 0));
@@ -144,6 +174,17 @@ impl<'p> Lowering<'p> {
         if self.checking {
             let address = self.locals[local];
             self.builder().call_lib(Lib::Undefine, &[address]);
+        } else if self.scalars != Scalars::InValues && self.source.locals[local].kind == LocalKind::Scalar {
+            let (zero, slot) = (self.constant(Number::zero(self.source.locals[local].element)), self.locals[local]);
+            self.zeroing = Some(self.builder().store(zero, slot));
+        }
+    }
+
+    /// Takes back the zero of a declaration, if its slot is about to be written and nothing can have read it.
+    fn forget_zero(&mut self, slot: Value) {
+        let Some(store) = self.zeroing.take() else { return };
+        if self.f.arg(store, 1) == slot && self.f.has_one_use(slot) && self.f.block_of(store) == self.block {
+            self.f.remove(store);
         }
     }
 

@@ -1,7 +1,10 @@
 //! Making, moving and removing values, with the use lists kept in step.
 
 use super::{Args, Function, Node, Use};
-use crate::{Block, Entity, GlobalId, Op, SlotId, Type, Value, eval};
+use crate::{Block, Entity, GlobalId, Op, SlotId, Type, Value, VariableId, eval};
+
+/// A long chain of copies would otherwise make naming quadratic.
+const MOST_VARIABLES_OF_A_VALUE: usize = 16;
 
 impl Function {
     /// The one value of this leaf operation.
@@ -123,6 +126,7 @@ impl Function {
     }
 
     pub fn replace_uses(&mut self, old: Value, new: Value) {
+        self.copy_variables(old, new);
         while let Some(&Use { user, index }) = self.uses(old).last().filter(|_| old != new) {
             self.set_arg(user, index as usize, new);
         }
@@ -155,6 +159,23 @@ impl Function {
 
     pub fn set_line(&mut self, inst: Value, line: u32) {
         self.node_mut(inst).line = line;
+    }
+
+    /// Notes that these source variables hold `value`. A constant is shared by all, and so belongs to none.
+    pub fn add_variables(&mut self, value: Value, variables: &[VariableId]) {
+        for variable in variables {
+            let known = self.variables(value);
+            if self.as_const(value).is_none() && known.len() < MOST_VARIABLES_OF_A_VALUE && !known.contains(variable) {
+                self.variables[value].push(*variable);
+            }
+        }
+    }
+
+    /// Notes that `new` stands for `old`.
+    pub fn copy_variables(&mut self, old: Value, new: Value) {
+        if !self.variables(old).is_empty() {
+            self.add_variables(new, &self.variables[old].clone());
+        }
     }
 
     pub fn set_arg(&mut self, inst: Value, index: usize, arg: Value) {

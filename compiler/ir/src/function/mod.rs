@@ -9,7 +9,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{Block, Callee, Dominators, Entity, Loops, Op, SlotId, SwitchId, Type, Value};
+use crate::{
+    Block, Callee, Dominators, Entity, Loops, Op, SlotId, SwitchId, Table, Type, Value, VariableId, Variables,
+};
 
 pub type Args = SmallVec<[Value; 4]>;
 
@@ -59,6 +61,8 @@ struct BlockData {
 pub struct Function {
     pub name: String,
     pub ret: Type,
+    /// The source line of its head, or 0.
+    pub head_line: u32,
     /// The source line that new instructions get; 0 for none.
     pub current_line: u32,
     /// Pointer parameters whose object this function reaches through no other parameter or global.
@@ -69,6 +73,7 @@ pub struct Function {
     nodes: Vec<Node>,
     blocks: Vec<BlockData>,
     leaves: FxHashMap<(Op, Type), Value>,
+    variables: Table<Value, Variables>,
     // Every edit of an edge drops these, so no pass has to say what it preserves.
     dominators: OnceCell<Rc<Dominators>>,
     loops: OnceCell<Rc<Loops>>,
@@ -80,6 +85,7 @@ impl Function {
         let mut function = Function {
             name: name.to_owned(),
             ret,
+            head_line: 0,
             current_line: 0,
             exclusive_params: Vec::new(),
             params: Vec::new(),
@@ -88,6 +94,7 @@ impl Function {
             nodes: Vec::new(),
             blocks: vec![BlockData::default()],
             leaves: FxHashMap::default(),
+            variables: Table::default(),
             dominators: OnceCell::new(),
             loops: OnceCell::new(),
         };
@@ -146,6 +153,11 @@ impl Function {
 
     pub fn line(&self, value: Value) -> u32 {
         self.node(value).line
+    }
+
+    /// The source variables that hold this value, or whose array it points into.
+    pub fn variables(&self, value: Value) -> &[VariableId] {
+        &self.variables[value]
     }
 
     pub fn args(&self, value: Value) -> &[Value] {

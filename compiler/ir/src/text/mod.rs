@@ -5,6 +5,7 @@ mod parse;
 mod print;
 
 pub use parse::parse;
+pub use print::{Numbers, Part};
 
 const VERSION: u32 = 1;
 

@@ -1,9 +1,9 @@
 //! Prints the IR. Values, blocks and slots are numbered afresh, so equal code prints alike.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 
 use super::VERSION;
-use crate::{Block, BlockHints, Callee, Function, Global, Module, Op, SlotId, Table, Type, Value, eval};
+use crate::{Block, BlockHints, Callee, Entity, Function, Global, Module, Op, SlotId, Table, Type, Value, eval};
 
 impl Display for Module {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -18,7 +18,11 @@ impl Display for Module {
             };
             writeln!(out, "string ${index} = \"{}\"", bytes.iter().map(escape).collect::<String>())?;
         }
-        self.functions.iter().try_for_each(|f| write!(out, "\n{}", Printer::new(self, f)))
+        for f in &self.functions {
+            let printer = Printer::new(self, f, Numbers::default());
+            writeln!(out, "\n{}", printer.join(printer.parts()))?;
+        }
+        Ok(())
     }
 }
 
@@ -35,8 +39,17 @@ impl Display for Global {
 impl Module {
     /// The text of each block of a function, label first, in the order of the text form.
     pub fn block_texts(&self, f: &Function) -> Vec<(Block, String)> {
-        let printer = Printer::new(self, f);
-        printer.order.iter().map(|&block| (block, printer.block_text(block))).collect()
+        let printer = Printer::new(self, f, Numbers::default());
+        printer.order.iter().map(|&block| (block, printer.join(printer.block_parts(block)))).collect()
+    }
+
+    /// The lines of a function's text, without source lines. Whatever `numbers` has met keeps its number, so a value
+    /// can be followed from pass to pass.
+    pub fn function_parts(&self, f: &Function, numbers: &mut Numbers) -> Vec<(Part, String)> {
+        let printer = Printer::new(self, f, std::mem::take(numbers));
+        let parts = printer.parts();
+        *numbers = printer.numbers;
+        parts
     }
 }
 
@@ -63,46 +76,83 @@ fn constant(ty: Type, bits: i64) -> String {
     }
 }
 
+/// What a line of a function's text shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Head,
+    /// By its address.
+    Slot(Value),
+    Label(Block),
+    Inst(Value),
+    End,
+}
+
+/// The numbers under which a function's values, blocks and slots print.
+#[derive(Clone, Default)]
+pub struct Numbers {
+    values: Counter<Value>,
+    blocks: Counter<Block>,
+    slots: Counter<SlotId>,
+}
+
+/// Numbers entities in the order in which it first meets them.
+#[derive(Clone)]
+struct Counter<K> {
+    numbers: Table<K, Option<u32>>,
+    next: u32,
+}
+
+impl<K> Default for Counter<K> {
+    fn default() -> Self {
+        Counter { numbers: Table::default(), next: 0 }
+    }
+}
+
+impl<K: Entity> Counter<K> {
+    fn meet(&mut self, key: K) {
+        if self.numbers[key].is_none() {
+            self.numbers[key] = Some(self.next);
+            self.next += 1;
+        }
+    }
+
+    /// Broken IR may mention what was never met.
+    fn of(&self, key: K) -> u32 {
+        self.numbers[key].unwrap_or(0)
+    }
+}
+
 struct Printer<'a> {
     module: &'a Module,
     f: &'a Function,
     order: Vec<Block>,
-    values: Table<Value, usize>,
-    blocks: Table<Block, usize>,
-    slots: Table<SlotId, usize>,
+    numbers: Numbers,
 }
 
 impl<'a> Printer<'a> {
-    fn new(module: &'a Module, f: &'a Function) -> Self {
+    fn new(module: &'a Module, f: &'a Function, mut numbers: Numbers) -> Self {
         let mut order = f.loops().order().to_vec();
         let dominators = f.dominators();
         order.extend(f.blocks().filter(|&block| !dominators.is_reachable(block)));
-        let (mut values, mut blocks, mut slots) = (Table::default(), Table::default(), Table::default());
         let results = order.iter().flat_map(|&block| f.insts(block)).filter(|&inst| f.ty(inst) != Type::Void);
-        for (number, value) in f.params().iter().copied().chain(results).enumerate() {
-            values[value] = number;
-        }
-        for (number, &block) in order.iter().enumerate() {
-            blocks[block] = number;
-        }
-        for (number, (slot, _)) in f.used_slots().enumerate() {
-            slots[slot] = number;
-        }
-        Printer { module, f, order, values, blocks, slots }
+        f.params().iter().copied().chain(results).for_each(|value| numbers.values.meet(value));
+        order.iter().for_each(|&block| numbers.blocks.meet(block));
+        f.used_slots().for_each(|(slot, _)| numbers.slots.meet(slot));
+        Printer { module, f, order, numbers }
     }
 
     fn label(&self, block: Block) -> String {
-        format!("b{}", self.blocks[block])
+        format!("b{}", self.numbers.blocks.of(block))
     }
 
     fn operand(&self, value: Value) -> String {
         match self.f.op(value) {
             Op::Const(bits) => constant(self.f.ty(value), bits),
             Op::Global(id) => format!("@{}", self.module[id].name),
-            Op::Slot(id) => format!("&{}", self.slots[id]),
+            Op::Slot(id) => format!("&{}", self.numbers.slots.of(id)),
             Op::String(id) => format!("${}", id.0),
             Op::Unset => "unset".into(),
-            _ => format!("%{}", self.values[value]),
+            _ => format!("%{}", self.numbers.values.of(value)),
         }
     }
 
@@ -127,7 +177,8 @@ impl<'a> Printer<'a> {
         let args = f.args(inst).iter().map(|&arg| self.operand(arg));
         match f.op(inst) {
             Op::Phi => {
-                let mut edges: Vec<_> = f.preds(block).iter().map(|&pred| self.blocks[pred]).zip(args).collect();
+                let mut edges: Vec<_> =
+                    f.preds(block).iter().map(|&pred| self.numbers.blocks.of(pred)).zip(args).collect();
                 edges.sort();
                 list(edges.into_iter().map(|(pred, value)| format!("[b{pred}: {value}]")))
             }
@@ -144,44 +195,52 @@ impl<'a> Printer<'a> {
     fn inst_text(&self, inst: Value) -> String {
         let (mnemonic, operands) = (Self::mnemonic(self.f.op(inst)), self.operands(inst));
         let text = match self.f.ty(inst) {
-            Type::Void => format!("{mnemonic} {operands}"),
-            ty => format!("{} = {mnemonic} {} {operands}", self.operand(inst), ty.name()),
+            Type::Void => format!("  {mnemonic} {operands}"),
+            ty => format!("  {} = {mnemonic} {} {operands}", self.operand(inst), ty.name()),
         };
-        match self.f.line(inst) {
-            0 => text.trim_end().to_owned(),
-            line => format!("{} !{line}", text.trim_end()),
-        }
+        text.trim_end().to_owned()
     }
 
-    fn block_text(&self, block: Block) -> String {
+    fn label_text(&self, block: Block) -> String {
         let BlockHints { odds, remainder, unrolled } = self.f.hints(block);
         let mut text = self.label(block) + ":";
         text += &odds.map_or(String::new(), |odds| format!(" odds {odds}"));
         text += if remainder { " remainder" } else { "" };
         text += if unrolled { " unrolled" } else { "" };
-        for inst in self.f.insts(block) {
-            text += "\n  ";
-            text += &self.inst_text(inst);
-        }
         text
     }
-}
 
-impl Display for Printer<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+    fn head_text(&self) -> String {
         let f = self.f;
         let param = |&param: &Value| {
             let exclusive = if f.exclusive_params.contains(&param) { " exclusive" } else { "" };
             format!("{}: {}{exclusive}", self.operand(param), f.ty(param).name())
         };
-        writeln!(out, "func {} @{}({}) {{", f.ret.name(), f.name, list(f.params().iter().map(param)))?;
-        for (slot, address) in f.used_slots() {
-            writeln!(out, "  slot {}[{}]", self.operand(address), f.slot_words()[slot.index()])?;
+        format!("func {} @{}({}) {{", f.ret.name(), f.name, list(f.params().iter().map(param)))
+    }
+
+    fn block_parts(&self, block: Block) -> impl Iterator<Item = (Part, String)> {
+        let insts = self.f.insts(block).map(|inst| (Part::Inst(inst), self.inst_text(inst)));
+        [(Part::Label(block), self.label_text(block))].into_iter().chain(insts)
+    }
+
+    fn parts(&self) -> Vec<(Part, String)> {
+        let mut parts = vec![(Part::Head, self.head_text())];
+        for (slot, address) in self.f.used_slots() {
+            let words = self.f.slot_words()[slot.index()];
+            parts.push((Part::Slot(address), format!("  slot {}[{words}]", self.operand(address))));
         }
-        for &block in &self.order {
-            out.write_str(&self.block_text(block))?;
-            out.write_char('\n')?;
-        }
-        writeln!(out, "}}")
+        parts.extend(self.order.iter().flat_map(|&block| self.block_parts(block)));
+        parts.push((Part::End, "}".to_owned()));
+        parts
+    }
+
+    /// Joins lines, and gives each instruction its source line.
+    fn join(&self, parts: impl IntoIterator<Item = (Part, String)>) -> String {
+        let line = |(part, text)| match part {
+            Part::Inst(inst) if self.f.line(inst) != 0 => format!("{text} !{}", self.f.line(inst)),
+            _ => text,
+        };
+        parts.into_iter().map(line).collect::<Vec<_>>().join("\n")
     }
 }

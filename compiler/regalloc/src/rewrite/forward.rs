@@ -24,10 +24,13 @@ pub fn forward_moves(program: &Program, live_out: &[RegSet], allocation: &mut Al
         find_dead_moves(program, insts, live, allocation, &mut is_needless);
     }
 
-    let edits = std::mem::take(&mut allocation.edits);
+    let (edits, notes) = (std::mem::take(&mut allocation.edits), std::mem::take(&mut allocation.notes));
     for inst in &mut allocation.insts {
         let first = allocation.edits.len();
-        allocation.edits.extend(inst.edits.clone().filter(|&index| !is_needless[index]).map(|index| edits[index]));
+        for index in inst.edits.clone().filter(|&index| !is_needless[index]) {
+            allocation.edits.push(edits[index]);
+            allocation.notes.extend(notes.get(index));
+        }
         inst.edits = first..allocation.edits.len();
     }
 }

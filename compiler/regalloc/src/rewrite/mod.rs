@@ -7,13 +7,20 @@ mod slots;
 mod stores;
 
 use crate::allocation::Rewritten;
+use crate::explain::Explainer;
 use crate::live::{Backing, Variables};
 use crate::program::Program;
 use crate::rent::{Place, Plan};
 use crate::{Allocation, Class, Edit, Kind, RegSet, Registers};
 use sequence::{Location, Move, Sequencer};
 
-pub fn rewrite(program: &Program, variables: &Variables, registers: &Registers, mut plan: Plan) -> Allocation {
+pub fn rewrite(
+    program: &Program,
+    variables: &Variables,
+    registers: &Registers,
+    mut plan: Plan,
+    explainer: Option<Explainer>,
+) -> Allocation {
     stores::place_stores(program, variables, &mut plan);
     let (slot_of, slots) = slots::share_slots(variables, &plan);
     let locate = |place| match place {
@@ -27,6 +34,7 @@ pub fn rewrite(program: &Program, variables: &Variables, registers: &Registers, 
     let widest = variables.all.iter().map(|variable| variable.class).fold(Class::Float, Class::max);
     let mut sequencer = Sequencer::new(registers, widest, slots);
     let mut insts = vec![Rewritten::default(); program.inst_count()];
+    let mut notes = Vec::new();
     plan.shuffles.sort_by_key(|shuffle| (shuffle.inst, shuffle.moment));
     let mut shuffles = plan.shuffles.iter().peekable();
     for (inst, &original) in program.original.iter().enumerate() {
@@ -38,13 +46,18 @@ pub fn rewrite(program: &Program, variables: &Variables, registers: &Registers, 
                 to: locate(transfer.to),
             });
             sequencer.sequence(moves.collect(), shuffle.busy);
+            if let Some(explainer) = &explainer {
+                notes.extend(sequencer.edits[notes.len()..].iter().map(|&edit| explainer.note(shuffle, edit)));
+            }
         }
         let regs = program.code.insts[original].operands.clone();
         insts[original] = Rewritten { regs, edits: first_edit..sequencer.edits.len(), dropped: plan.dropped[inst] };
     }
 
     let Sequencer { edits, slots, .. } = sequencer;
-    let mut allocation = Allocation { insts, regs: plan.regs, edits, slots, ..Allocation::default() };
+    let explanation = explainer.map(|explainer| explainer.explain(&plan)).unwrap_or_default();
+    let mut allocation =
+        Allocation { insts, regs: plan.regs, edits, notes, slots, explanation, ..Allocation::default() };
     allocation.statistics.rents = plan.rents;
     forward::forward_moves(program, &plan.live_out, &mut allocation);
     summarize(program, registers, &mut allocation);

@@ -135,7 +135,7 @@ proptest! {
         let builder = generate(seed);
         let registers = Registers { reuse_distance, ..machine() }.cut_to(count);
         for strategy in sysyc_regalloc::Strategy::ALL {
-            builder.allocate(&registers, &Options { strategy, without, graph: false });
+            builder.allocate(&registers, &Options { strategy, without, ..Options::default() });
         }
     }
 }

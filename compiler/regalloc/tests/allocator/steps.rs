@@ -99,7 +99,7 @@ fn merging_removes_virtual_physical_moves() {
     code.ret(result);
 
     let run = |without| {
-        let options = Options { strategy: Strategy::LinearScan, without, graph: false };
+        let options = Options { strategy: Strategy::LinearScan, without, ..Options::default() };
         code.allocate(&machine(), &options).statistics.moves
     };
     assert_eq!((run(None), run(Some(Step::Merge))), (0, 1));
@@ -118,7 +118,7 @@ fn merging_removes_virtual_virtual_moves() {
     code.call(standard_clobbers(), Class::Int, &[first, second, sum]);
     code.consume(&[]);
     let chained = |without| {
-        let options = Options { strategy: Strategy::LinearScan, without, graph: false };
+        let options = Options { strategy: Strategy::LinearScan, without, ..Options::default() };
         code.allocate(&machine(), &options).statistics.moves
     };
     assert_eq!(chained(None), 0);

@@ -54,6 +54,7 @@ impl Compilation<'_> {
             verify: self.verify,
             count_changes: flags.pass_stats.is_some(),
             debug_info: flags.debug_lines,
+            debug_locals: flags.debug_lines && !flags.runs_passes(),
             verbose_asm: flags.features.contains(&Feature::VerboseAsm),
             source: sysyc_codegen::Source {
                 name: self.name.clone(),

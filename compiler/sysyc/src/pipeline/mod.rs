@@ -15,7 +15,7 @@ pub use passes::Step;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use sysyc_front::{Source, Style};
+use sysyc_front::{Outcome, Scalars, Source, Style};
 use sysyc_ir::Module;
 
 use crate::error::{Error, Result, say};
@@ -72,12 +72,21 @@ impl<'a> Compilation<'a> {
 
     /// The IR before any pass.
     pub fn translate(&mut self) -> Result<Module> {
-        self.read_module(sysyc_front::Options { checking: false })
+        if self.options.debug_lines {
+            return self.translate_with_names(Scalars::ForDebugger);
+        }
+        self.read_module(|source| sysyc_front::compile(source, sysyc_front::Options::default()))
+    }
+
+    /// Likewise, with the source's variables. Scalars are where `unoptimized` says if no pass is to follow.
+    pub fn translate_with_names(&mut self, unoptimized: Scalars) -> Result<Module> {
+        let scalars = if self.options.runs_passes() { Scalars::InValues } else { unoptimized };
+        self.read_module(|source| sysyc_front::compile_with_names(source, scalars))
     }
 
     /// Likewise, but with every variable in memory, where the interpreter can tell whether it is set.
     pub fn translate_for_checking(&mut self) -> Result<Module> {
-        self.read_module(sysyc_front::Options { checking: true })
+        self.read_module(|source| sysyc_front::compile(source, sysyc_front::Options { checking: true }))
     }
 
     pub fn optimized(&mut self) -> Result<Module> {
@@ -86,10 +95,10 @@ impl<'a> Compilation<'a> {
         Ok(module)
     }
 
-    fn read_module(&mut self, options: sysyc_front::Options) -> Result<Module> {
+    fn read_module(&mut self, front_end: impl FnOnce(&Source) -> Outcome<Module>) -> Result<Module> {
         self.ledger.enter("front-end");
         let module = match &self.input {
-            Input::Sysy(source) => self.accept(source, sysyc_front::compile(source, options))?,
+            Input::Sysy(source) => self.accept(source, front_end(source))?,
             Input::Ir(text) => sysyc_ir::parse(text).map_err(|error| {
                 say(format!("{}:{}:{}: error: {}", self.name, error.line, error.column, error.message));
                 Error::Reported
@@ -101,7 +110,7 @@ impl<'a> Compilation<'a> {
     }
 
     /// Prints the front end's diagnostics, and gives its result if there is one.
-    fn accept<T>(&self, source: &Source, outcome: sysyc_front::Outcome<T>) -> Result<T> {
+    fn accept<T>(&self, source: &Source, outcome: Outcome<T>) -> Result<T> {
         let color = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         let messages = outcome.diagnostics.render(source, Style { color, warnings: !self.options.no_warnings });
         if !messages.is_empty() {

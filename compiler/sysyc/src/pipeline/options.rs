@@ -38,7 +38,7 @@ pub struct Options {
     /// 0 for no optimization; 1, 2 and 3 all mean full optimization
     #[arg(short = 'O', value_name = "LEVEL", default_value = "0", hide_possible_values = true)]
     pub level: OptLevel,
-    /// Add line tables for a debugger
+    /// Describe lines and variables for a debugger; at -O0, keep every variable in memory
     #[arg(short = 'g')]
     pub debug_lines: bool,
     /// -fverbose-asm puts source lines beside the assembly

@@ -46,6 +46,11 @@ impl Options {
         Ok(passes)
     }
 
+    /// Whether any pass runs but those that the back end depends on.
+    pub fn runs_passes(&self) -> bool {
+        self.level.optimizes() || self.passes.is_some()
+    }
+
     fn context(&self) -> Context {
         let mut machine = sysyc_codegen::Target::from(self.target).machine();
         machine.cores = machine.cores.min(self.threads);
@@ -80,6 +85,9 @@ impl Compilation<'_> {
             let changed = pass.run(module, &mut context);
             self.ledger.leave();
             self.ledger.count_change(pass.name, changed);
+            if changed {
+                module.spread_variables();
+            }
             if holds(&options.print_after, pass.name) || changed && holds(&options.print_after, EVERY_PASS) {
                 print("after", module);
             }

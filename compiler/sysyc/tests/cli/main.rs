@@ -4,6 +4,7 @@ mod allocation;
 mod compile;
 mod debugging;
 mod files;
+mod gdb;
 mod portability;
 mod run;
 mod suites;

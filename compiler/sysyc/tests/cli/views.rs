@@ -68,30 +68,6 @@ fn verbose_assembly_quotes_the_source() {
 }
 
 #[test]
-fn gdb_steps_through_the_source() {
-    for target in TARGETS {
-        let session = Folder::new().stdout(&format!(
-            "sysyc -g --target {target} a.sy -o a || exit
-             echo 21 | timeout 300 qemu-{target} -g gdb.socket ./a >/dev/null &
-             until [ -S gdb.socket ]; do kill -0 $! || exit; sleep 0.1; done
-             timeout 300 gdb-multiarch -nx -batch a -ex 'target remote gdb.socket' -ex 'break a.sy:5' -ex continue \
-               -ex next -ex step -ex backtrace -ex 'tbreak a.sy:7' -ex continue -ex continue
-             status=$?; kill $! 2>/dev/null; exit $status"
-        ));
-        let stops = [
-            "5\t  int n = getint();",
-            "6\t  putint(twice(n));",
-            "2\t  return n + n;",
-            "in main () at a.sy:6",
-            "7\t  return 3;",
-        ];
-        let positions =
-            stops.map(|stop| session.find(stop).unwrap_or_else(|| panic!("no {stop:?} on {target} in:\n{session}")));
-        assert!(positions.is_sorted(), "{session}");
-    }
-}
-
-#[test]
 fn tblgen_prints_records_enums_and_json() {
     let folder = Folder::new();
     folder.write("r.td", "class Reg<int n> { int Number = n; }\nforeach i = [0, 1] in def R#i : Reg<i>;\ndef Other;\n");

@@ -66,12 +66,12 @@ pub fn build(
         data,
         symbols,
         provenance: Provenance::new(f),
-        graph: Graph::default(),
+        graph: Graph { head_line: f.head_line, ..Graph::default() },
         nodes: Table::default(),
         locals: Table::default(),
         block: 0,
         placed: Vec::new(),
-        line: 0,
+        line: f.head_line,
         epoch: 0,
     };
     builder.declare_locals();
@@ -79,6 +79,9 @@ pub fn build(
     prepared.order.iter().for_each(|&block| builder.build_block(block));
     let (offsets, _) = place_locals(&builder.output.frame.locals);
     builder.graph.near_locals = offsets.iter().map(|&offset| offset < target.near_frame_bytes).collect();
+    if !module.variables.is_empty() {
+        builder.name_nodes();
+    }
     builder.graph
 }
 
@@ -150,6 +153,18 @@ impl Builder<'_> {
     fn declare_locals(&mut self) {
         for (slot, _) in self.f.used_slots() {
             self.locals[slot] = self.new_local(4 * i64::from(self.f.slot_words()[slot.index()]));
+        }
+    }
+
+    fn name_nodes(&mut self) {
+        let f = self.f;
+        for value in f.used_leaves().chain(f.all_insts()).filter(|&value| !f.variables(value).is_empty()) {
+            if let Some(node) = self.nodes[value] {
+                self.graph.variables.entry(node).or_default().extend_from_slice(f.variables(value));
+            }
+            if let Op::Slot(slot) = f.op(value) {
+                self.output.names.locals.push((self.locals[slot], f.variables(value).into()));
+            }
         }
     }
 
