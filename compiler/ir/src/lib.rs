@@ -5,6 +5,7 @@
 
 pub mod activity;
 mod builder;
+mod concurrency;
 mod dominators;
 mod entity;
 pub mod eval;
@@ -22,6 +23,7 @@ mod variables;
 mod verify;
 
 pub use builder::Builder;
+pub use concurrency::Concurrency;
 pub use dominators::Dominators;
 pub use entity::{Block, Entity, FuncId, GlobalId, LoopId, SlotId, StringId, SwitchId, Table, Value, VariableId};
 pub use frequency::Frequencies;

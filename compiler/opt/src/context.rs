@@ -14,6 +14,8 @@ pub struct Options {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Remark {
     pub line: u32,
+    /// The name of the pass that made it.
+    pub pass: &'static str,
     pub applied: bool,
     pub message: String,
 }
@@ -23,13 +25,14 @@ pub struct Remark {
 pub struct Context {
     pub options: Options,
     remarks: Vec<Remark>,
+    pub(crate) running: &'static str,
     /// Passes that have found nothing to do since the module last changed, and so need not run again.
     pub(crate) settled: Vec<&'static str>,
 }
 
 impl Context {
     pub fn new(options: Options) -> Context {
-        Context { options, remarks: Vec::new(), settled: Vec::new() }
+        Context { options, remarks: Vec::new(), running: "", settled: Vec::new() }
     }
 
     /// By source line, and in the order of the passes within one. Copies of a loop share their remarks.
@@ -46,10 +49,10 @@ impl Context {
     }
 
     pub fn applied(&mut self, line: u32, message: impl Into<String>) {
-        self.remarks.push(Remark { line, applied: true, message: message.into() });
+        self.remarks.push(Remark { line, pass: self.running, applied: true, message: message.into() });
     }
 
     pub fn missed(&mut self, line: u32, message: impl Into<String>) {
-        self.remarks.push(Remark { line, applied: false, message: message.into() });
+        self.remarks.push(Remark { line, pass: self.running, applied: false, message: message.into() });
     }
 }

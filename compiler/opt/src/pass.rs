@@ -35,6 +35,7 @@ impl Pass {
         for f in &mut module.functions {
             f.remove_unreachable_blocks();
         }
+        cx.running = self.name;
         let mut changed = false;
         match self.run {
             Run::Module(run) => changed = run(module, cx),

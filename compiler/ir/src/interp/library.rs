@@ -3,7 +3,7 @@
 use std::io::{BufRead, Write};
 use std::time::Instant;
 
-use super::memory::Memory;
+use super::memory::{Memory, Pointer};
 use super::printf::{self, Argument};
 use super::{Timer, TrapKind};
 use crate::eval::{Lanes, bits_of, float_of};
@@ -28,20 +28,22 @@ impl<'a> Library<'a> {
 
     pub fn call(&mut self, lib: Lib, args: &[Lanes], types: &[Type], memory: &mut Memory) -> Result<i64, TrapKind> {
         let arg = |at: usize| args[at][0];
+        let pointer = |at: usize| Pointer::of(args[at]);
         match lib {
             Lib::GetInt => return Ok(self.read_number(Type::I32)),
             Lib::GetFloat => return Ok(self.read_number(Type::F32)),
             Lib::GetCh => return Ok(self.next_if(|_| true).map_or(-1, i64::from)),
-            Lib::GetArray => return self.read_array(Type::I32, arg(0), memory),
-            Lib::GetFArray => return self.read_array(Type::F32, arg(0), memory),
-            Lib::StartWorker | Lib::Join => {}
+            Lib::GetArray => return self.read_array(Type::I32, pointer(0), memory),
+            Lib::GetFArray => return self.read_array(Type::F32, pointer(0), memory),
+            Lib::StartWorker => {}
+            Lib::Join => memory.races.join(),
             Lib::Malloc => return Ok(memory.allocate(u64::from(arg(0) as u32).div_ceil(4))),
             Lib::PutInt => self.write(arg(0).to_string().as_bytes())?,
             Lib::PutCh => self.write(&[arg(0) as u8])?,
             Lib::PutFloat => self.write(&hex_float(arg(0)))?,
             Lib::PutArray | Lib::PutFArray => {
                 self.write(format!("{}:", arg(0)).as_bytes())?;
-                let words = if arg(0) > 0 { memory.read(arg(1), arg(0) as usize)? } else { &[] };
+                let words = if arg(0) > 0 { memory.read(pointer(1), arg(0) as usize)? } else { &[] };
                 for &word in words {
                     let is_int = lib == Lib::PutArray;
                     self.write(b" ")?;
@@ -54,7 +56,7 @@ impl<'a> Library<'a> {
                     Type::F32 => Argument::Float(float_of(arg(at)).into()),
                     _ => Argument::Int(arg(at) as i32),
                 };
-                self.write(&printf::format(memory.string(arg(0))?, (1..args.len()).map(argument)))?;
+                self.write(&printf::format(memory.string(pointer(0))?, (1..args.len()).map(argument)))?;
             }
             Lib::StartTime => self.started = (arg(0) as i32, Instant::now()),
             Lib::StopTime => {
@@ -62,13 +64,14 @@ impl<'a> Library<'a> {
                 self.timers.push(Timer { start_line, stop_line: arg(0) as i32, elapsed: since.elapsed() });
             }
             Lib::Memset | Lib::Memcpy if arg(2) == 0 => {}
-            Lib::Memset => memory.write(arg(0), arg(2) as usize / 4)?.fill(u32::from(arg(1) as u8) * 0x0101_0101),
+            Lib::Memset => memory.write(pointer(0), arg(2) as usize / 4, |_| u32::from(arg(1) as u8) * 0x0101_0101)?,
             Lib::Memcpy => {
-                let words = memory.read(arg(1), arg(2) as usize / 4)?.to_vec();
-                memory.write(arg(0), words.len())?.copy_from_slice(&words);
+                let words = memory.read(pointer(1), arg(2) as usize / 4)?.to_vec();
+                memory.write(pointer(0), words.len(), |at| words[at])?;
             }
-            Lib::Free => memory.release(arg(0)),
-            Lib::Undefine => memory.undefine(arg(0)),
+            Lib::Free => memory.release(pointer(0)),
+            Lib::Own => memory.own(pointer(0), arg(1) * arg(3) + arg(4)..arg(2) * arg(3) + arg(4))?,
+            Lib::Undefine => memory.undefine(pointer(0)),
         }
         Ok(0)
     }
@@ -103,10 +106,10 @@ impl<'a> Library<'a> {
         }
     }
 
-    fn read_array(&mut self, ty: Type, pointer: i64, memory: &mut Memory) -> Result<i64, TrapKind> {
+    fn read_array(&mut self, ty: Type, pointer: Pointer, memory: &mut Memory) -> Result<i64, TrapKind> {
         let count = self.read_number(Type::I32);
         if count > 0 {
-            memory.write(pointer, count as usize)?.fill_with(|| self.read_number(ty) as u32);
+            memory.write(pointer, count as usize, |_| self.read_number(ty) as u32)?;
         }
         Ok(count)
     }

@@ -1,9 +1,11 @@
-//! The interpreter's memory: separate objects of words, each far from the next, so that every access is checked
-//! against the object that its pointer came from. An object gets its storage when it is first touched.
+//! The interpreter's memory: separate objects of words. An address has 64 bits, as on the machine, and a pointer also
+//! remembers the object that it came from. Every access is checked against that one, so no stray address can pass for
+//! part of another. An object gets its storage when it is first touched.
 
 use std::ops::Range;
 
 use super::TrapKind;
+use super::races::{Mark, Races, Use};
 use crate::eval::Lanes;
 use crate::{GlobalId, LANES, Module, StringId, Type};
 
@@ -17,6 +19,8 @@ struct Object {
     words: Vec<u32>,
     /// Which words hold no value; empty if all do.
     undefined: Vec<bool>,
+    /// Empty until it is used between a fork and a join.
+    marks: Vec<Mark>,
 }
 
 pub struct Memory<'a> {
@@ -26,23 +30,40 @@ pub struct Memory<'a> {
     objects: Vec<Object>,
     released: Vec<usize>,
     dynamic_words: u64,
+    pub races: Races,
 }
 
 fn address(object: usize) -> i64 {
     (object as i64 + 1) << OBJECT_SHIFT
 }
 
-/// The nearest object, and the distance in bytes from its start.
-fn split(pointer: i64) -> (usize, i64) {
-    let nearest = pointer.wrapping_add(1 << (OBJECT_SHIFT - 1)) >> OBJECT_SHIFT;
-    ((nearest - 1) as usize, pointer.wrapping_sub(nearest << OBJECT_SHIFT))
+/// A pointer's register holds its address in the first lane, and the start of its object in the second.
+#[derive(Clone, Copy)]
+pub struct Pointer {
+    address: i64,
+    start: i64,
+}
+
+impl Pointer {
+    pub fn of(register: Lanes) -> Pointer {
+        Pointer { address: register[0], start: register[1] }
+    }
+
+    fn object(self) -> usize {
+        ((self.start >> OBJECT_SHIFT) - 1) as usize
+    }
+
+    /// In bytes.
+    fn offset(self) -> i64 {
+        self.address.wrapping_sub(self.start)
+    }
 }
 
 impl<'a> Memory<'a> {
     pub fn new(module: &'a Module, check: bool) -> Self {
         let lengths = module.globals.iter().map(|global| global.words.into()).chain(module.strings.iter().map(|_| 0));
         let objects = lengths.map(|length| Object { length, ..Object::default() }).collect();
-        Memory { module, check, objects, released: Vec::new(), dynamic_words: 0 }
+        Memory { module, check, objects, released: Vec::new(), dynamic_words: 0, races: Races::default() }
     }
 
     pub fn global_address(id: GlobalId) -> i64 {
@@ -53,8 +74,8 @@ impl<'a> Memory<'a> {
         address(module.globals.len() + id.index())
     }
 
-    pub fn string(&self, pointer: i64) -> Result<&'a [u8], TrapKind> {
-        let index = split(pointer).0.wrapping_sub(self.module.globals.len());
+    pub fn string(&self, pointer: Pointer) -> Result<&'a [u8], TrapKind> {
+        let index = pointer.object().wrapping_sub(self.module.globals.len());
         self.module.strings.get(index).map(Vec::as_slice).ok_or(TrapKind::InvalidPointer)
     }
 
@@ -72,23 +93,34 @@ impl<'a> Memory<'a> {
         address(object)
     }
 
-    pub fn release(&mut self, pointer: i64) {
+    pub fn release(&mut self, pointer: Pointer) {
         let first_dynamic = self.module.globals.len() + self.module.strings.len();
-        let index = split(pointer).0;
+        let index = pointer.object();
         if let Some(object) = self.objects.get_mut(index).filter(|_| index >= first_dynamic) {
             self.dynamic_words -= std::mem::take(object).length;
             self.released.push(index);
         }
     }
 
-    pub fn undefine(&mut self, pointer: i64) {
-        if let Some(object) = self.objects.get_mut(split(pointer).0).filter(|_| self.check) {
+    pub fn undefine(&mut self, pointer: Pointer) {
+        if let Some(object) = self.objects.get_mut(pointer.object()).filter(|_| self.check) {
             object.undefined = vec![true; object.length as usize];
         }
     }
 
-    fn locate(&mut self, pointer: i64, count: usize) -> Result<(&mut Object, Range<usize>), TrapKind> {
-        let (index, offset) = split(pointer);
+    /// Holds the running code to a promise that the other core changes none of these words, counted from `pointer`.
+    pub fn own(&mut self, pointer: Pointer, words: Range<i64>) -> Result<(), TrapKind> {
+        let length = self.objects.get(pointer.object()).ok_or(TrapKind::InvalidPointer)?.length as i64;
+        let [first, end] = [words.start, words.end].map(|word| (pointer.offset() / 4 + word).clamp(0, length));
+        if first < end && self.races.is_watching() {
+            self.read(Pointer { address: pointer.start + 4 * first, ..pointer }, (end - first) as usize)?;
+        }
+        Ok(())
+    }
+
+    /// The object's number and the words in it.
+    fn locate(&mut self, pointer: Pointer, count: usize) -> Result<(usize, Range<usize>), TrapKind> {
+        let (index, offset) = (pointer.object(), pointer.offset());
         let object = self.objects.get_mut(index).filter(|_| offset % 4 == 0).ok_or(TrapKind::InvalidPointer)?;
         let (first, length) = (offset / 4, object.length);
         if first < 0 || (first as u64).saturating_add(count as u64) > length {
@@ -101,26 +133,52 @@ impl<'a> Memory<'a> {
                 object.words[at as usize] = bits;
             }
         }
-        Ok((object, first as usize..first as usize + count))
+        if self.races.is_watching() && object.marks.is_empty() {
+            object.marks = vec![0; length as usize];
+        }
+        Ok((index, first as usize..first as usize + count))
     }
 
-    pub fn read(&mut self, pointer: i64, count: usize) -> Result<&[u32], TrapKind> {
-        let (object, range) = self.locate(pointer, count)?;
+    pub fn read(&mut self, pointer: Pointer, count: usize) -> Result<&[u32], TrapKind> {
+        let (index, range) = self.locate(pointer, count)?;
+        let object = &mut self.objects[index];
         if object.undefined.get(range.clone()).is_some_and(|flags| flags.contains(&true)) {
             return Err(TrapKind::Uninitialized);
+        }
+        if self.races.is_watching() {
+            if let Some(at) = range.clone().find(|&at| self.races.note(&mut object.marks[at], Use::Read)) {
+                return Err(TrapKind::Race { index: at as i64 });
+            }
         }
         Ok(&object.words[range])
     }
 
-    pub fn write(&mut self, pointer: i64, count: usize) -> Result<&mut [u32], TrapKind> {
-        let (object, range) = self.locate(pointer, count)?;
+    /// Writes `count` words. `word` gives each by its position among them.
+    pub fn write(
+        &mut self,
+        pointer: Pointer,
+        count: usize,
+        mut word: impl FnMut(usize) -> u32,
+    ) -> Result<(), TrapKind> {
+        let (index, range) = self.locate(pointer, count)?;
+        if self.module.globals.get(index).is_some_and(|global| global.constant) {
+            return Err(TrapKind::ReadOnly);
+        }
+        let object = &mut self.objects[index];
         if let Some(flags) = object.undefined.get_mut(range.clone()) {
             flags.fill(false);
         }
-        Ok(&mut object.words[range])
+        for (position, at) in range.enumerate() {
+            let new = word(position);
+            let used = if std::mem::replace(&mut object.words[at], new) == new { Use::Read } else { Use::Change };
+            if self.races.is_watching() && self.races.note(&mut object.marks[at], used) {
+                return Err(TrapKind::Race { index: at as i64 });
+            }
+        }
+        Ok(())
     }
 
-    pub fn load(&mut self, pointer: i64, ty: Type) -> Result<Lanes, TrapKind> {
+    pub fn load(&mut self, pointer: Pointer, ty: Type) -> Result<Lanes, TrapKind> {
         let words = self.read(pointer, ty.bytes() as usize / 4)?;
         Ok(match *words {
             [word] => [ty.normalize(word.into()); LANES],
@@ -129,11 +187,8 @@ impl<'a> Memory<'a> {
         })
     }
 
-    pub fn store(&mut self, pointer: i64, ty: Type, value: Lanes) -> Result<(), TrapKind> {
+    pub fn store(&mut self, pointer: Pointer, ty: Type, value: Lanes) -> Result<(), TrapKind> {
         let lanes = if ty == Type::I64 { [value[0], value[0] >> 32, 0, 0] } else { value };
-        for (word, lane) in self.write(pointer, ty.bytes() as usize / 4)?.iter_mut().zip(lanes) {
-            *word = lane as u32;
-        }
-        Ok(())
+        self.write(pointer, ty.bytes() as usize / 4, |at| lanes[at] as u32)
     }
 }

@@ -1,10 +1,14 @@
 //! Runs IR. This is the reference for what every pass must preserve, the way to run a program where there is no
 //! toolchain, and the optimizer's evaluator at compile time. It keeps its own stack, so deep recursion is safe.
+//!
+//! It always stops at an access outside its object, at a store to a constant, and at a race between the two cores,
+//! whether the program or a pass put the access there.
 
 mod decode;
 mod library;
 mod memory;
 mod printf;
+mod races;
 
 use std::fmt;
 use std::io::{BufRead, Write};
@@ -14,7 +18,7 @@ use crate::eval::{self, Lanes};
 use crate::{Callee, FuncId, GlobalId, LANES, Module, Op, Type};
 use decode::{Code, Step};
 use library::Library;
-use memory::Memory;
+use memory::{Memory, Pointer};
 
 /// Bounds the registers of all frames together, to 2 GiB.
 const MAX_REGISTERS: usize = 1 << 26;
@@ -36,6 +40,11 @@ pub enum TrapKind {
         length: u64,
     },
     InvalidPointer,
+    ReadOnly,
+    /// Between a fork and its join, one core changes this element and the other uses it.
+    Race {
+        index: i64,
+    },
     Uninitialized,
     DivisionByZero,
     StackOverflow,
@@ -60,6 +69,8 @@ impl fmt::Display for Trap {
                 write!(out, "out-of-bounds access to element {index} of an array of {length}")
             }
             TrapKind::InvalidPointer => write!(out, "out-of-bounds access, far from any array"),
+            TrapKind::ReadOnly => write!(out, "store to a constant array"),
+            TrapKind::Race { index } => write!(out, "data race between the two cores, on element {index} of an array"),
             TrapKind::Uninitialized => write!(out, "read of an uninitialized value"),
             TrapKind::DivisionByZero => write!(out, "division by zero"),
             TrapKind::StackOverflow => write!(out, "stack overflow"),
@@ -169,14 +180,14 @@ impl<'a> Interpreter<'a> {
         self.registers.extend_from_slice(&code.registers);
         self.registers[base..base + args.len()].copy_from_slice(args);
         for &(register, words) in &code.slots {
-            self.registers[base + register][0] = self.memory.allocate(words.into());
+            self.registers[base + register] = [self.memory.allocate(words.into()); LANES];
         }
         Frame { code, function, next: 0, base }
     }
 
     fn leave(&mut self, frame: &Frame) {
         for &(register, _) in &frame.code.slots {
-            self.memory.release(self.registers[frame.base + register][0]);
+            self.memory.release(Pointer::of(self.registers[frame.base + register]));
         }
         self.registers.truncate(frame.base);
     }
@@ -193,11 +204,14 @@ impl<'a> Interpreter<'a> {
                 Op::Call(Callee::Lib(lib)) => {
                     self.steps += Library::extra_steps(lib, &args);
                     let result = self.library.call(lib, &args, &step.operand_types(&frame.code), &mut self.memory)?;
-                    self.registers[frame.base + step.result][0] = result;
+                    self.registers[frame.base + step.result] = [result; LANES];
                 }
                 Op::Call(Callee::Func(callee) | Callee::Fork(callee)) => {
                     if self.registers.len() > self.max_registers || self.memory.is_exhausted() {
                         return Err(TrapKind::StackOverflow);
+                    }
+                    if step.op == Op::Call(Callee::Fork(callee)) {
+                        self.memory.races.fork();
                     }
                     let entered = self.enter(callee, &args);
                     callers.push(std::mem::replace(frame, entered));
@@ -209,6 +223,9 @@ impl<'a> Interpreter<'a> {
                     *frame = caller;
                     let call = &frame.code.steps[frame.next - 1];
                     self.registers[frame.base + call.result] = result;
+                    if matches!(call.op, Op::Call(Callee::Fork(_))) {
+                        self.memory.races.worker_returns();
+                    }
                 }
             }
         }
@@ -222,10 +239,11 @@ impl<'a> Interpreter<'a> {
             let step = &code.steps[frame.next];
             frame.next += 1;
             self.steps += 1;
+            let [first, second, third] = step.first_operands;
             let scalars = step.first_operands.map(|register| registers[register][0]);
             match step.op {
-                Op::Load => registers[step.result] = self.memory.load(scalars[0], step.ty)?,
-                Op::Store => self.memory.store(scalars[1], step.ty, registers[step.first_operands[0]])?,
+                Op::Load => registers[step.result] = self.memory.load(Pointer::of(registers[first]), step.ty)?,
+                Op::Store => self.memory.store(Pointer::of(registers[second]), step.ty, registers[first])?,
                 Op::Jump | Op::Branch | Op::Switch(_) | Op::Call(_) | Op::Return
                     if self.options.fuel.is_some_and(|fuel| self.steps > fuel) =>
                 {
@@ -244,6 +262,16 @@ impl<'a> Interpreter<'a> {
                 Op::Div | Op::Rem if self.options.check && scalars[1] == 0 => return Err(TrapKind::DivisionByZero),
                 Op::Index(stride) if self.options.check && (scalars[1] * i64::from(stride)).abs() > 1 << 32 => {
                     return Err(TrapKind::InvalidPointer);
+                }
+                // A new pointer keeps the object of the one that it comes from.
+                op if step.ty == Type::Ptr => {
+                    let source = match op {
+                        Op::Select if scalars[0] != 0 => second,
+                        Op::Select => third,
+                        _ => first,
+                    };
+                    registers[step.result] = registers[source];
+                    registers[step.result][0] = eval::element(op, step.ty, scalars).expect("a pure operation");
                 }
                 op => match eval::element(op, step.ty, scalars).filter(|_| !step.ty.is_vector()) {
                     Some(result) => registers[step.result][0] = result,

@@ -87,7 +87,9 @@ impl Summary {
             Lib::Join => (everything.clone(), everything),
             _ => Default::default(),
         };
-        Summary { reads, writes, io: lib.is_io() || lib.is_threading(), timer: lib.is_timer(), diverges: false }
+        // A promise counts as an effect, so that it stays.
+        let io = lib.is_io() || lib.is_threading() || lib == Lib::Own;
+        Summary { reads, writes, io, timer: lib.is_timer(), diverges: false }
     }
 }
 

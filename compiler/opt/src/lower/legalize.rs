@@ -1,7 +1,7 @@
 //! Expands what the back end does not select: subscripts, scalar `min`, `max` and `abs`, and whatever the machine
-//! lacks. The bit counts are those of Warren's "Hacker's Delight".
+//! lacks. Promises of ownership go. The bit counts are those of Warren's "Hacker's Delight".
 
-use sysyc_ir::{Builder, Cond, Function, Op, Type, Value};
+use sysyc_ir::{Builder, Callee, Cond, Function, Lib, Op, Type, Value};
 
 use crate::Context;
 use crate::transform::select_to_branch;
@@ -14,6 +14,10 @@ pub fn run(f: &mut Function, cx: &mut Context) -> bool {
         let (op, ty) = (f.op(inst), f.ty(inst));
         if op == Op::Select && ty == Type::F32 && !machine.select {
             select_to_branch(f, &[inst]);
+            changed = true;
+        }
+        if f.callee(inst) == Some(Callee::Lib(Lib::Own)) {
+            f.remove(inst);
             changed = true;
         }
         let Some(&x) = f.args(inst).first().filter(|_| !ty.is_vector()) else { continue };

@@ -95,7 +95,7 @@ impl Compilation<'_> {
             observer(Step { position, name: pass.name, changed }, module);
         }
         if options.remarks {
-            for Remark { line, applied, message } in context.remarks() {
+            for Remark { line, applied, message, .. } in context.remarks() {
                 say(format!("{}:{line}: {}: {message}", self.name, if applied { "optimized" } else { "missed" }));
             }
         }
