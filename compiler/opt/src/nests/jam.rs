@@ -205,7 +205,7 @@ impl Expander<'_> {
             }
             _ => {
                 let args: Args = args.iter().map(|&arg| self.operand(b, arg, part)).collect();
-                if let Part::Vector(_) = part { widen::widen(b, inst, &args) } else { b.emit(op, ty, &args) }
+                if let Part::Vector(_) = part { widen::widen(b, &[inst], &args) } else { b.emit(op, ty, &args) }
             }
         }
     }

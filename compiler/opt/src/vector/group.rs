@@ -90,7 +90,7 @@ impl Group<'_, '_> {
             Op::Load | Op::Store => self.wide_access(inst, part),
             _ => {
                 let operands: Args = args.iter().map(|&arg| self.code.vector(arg, part)).collect();
-                widen(&mut self.code.builder(), inst, &operands)
+                widen(&mut self.code.builder(), &[inst], &operands)
             }
         };
         self.code.vectors.insert((inst, part), vector);

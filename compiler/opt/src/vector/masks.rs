@@ -95,7 +95,7 @@ impl<'a> Masked<'a> {
             f.current_line = f.line(inst);
             let operands: Vec<Wide> = Args::from(f.args(inst)).into_iter().map(|arg| self.operand(f, arg)).collect();
             let result =
-                self.each(f, |b, part| widen(b, inst, &operands.iter().map(|wide| wide[part]).collect::<Args>()));
+                self.each(f, |b, part| widen(b, &[inst], &operands.iter().map(|wide| wide[part]).collect::<Args>()));
             self.vectors.insert(inst, result);
         }
         let Some((condition, if_true, if_false)) = f.branch(block) else {

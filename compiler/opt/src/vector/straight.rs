@@ -252,7 +252,7 @@ impl Packer<'_> {
             let vector = match (b.f.access(bundle[0]), operands.first()) {
                 (Some((pointer, _)), Some(&stored)) => b.store(stored, pointer),
                 (Some((pointer, ty)), None) => b.load(ty.vector().expect("a load of one word"), pointer),
-                (None, _) => widen(b, bundle[0], &operands),
+                (None, _) => widen(b, bundle, &operands),
             };
             vectors.insert(at, vector);
         }

@@ -19,12 +19,14 @@ pub fn can_widen(f: &Function, inst: Value, is_uniform: impl Fn(Value) -> bool) 
     }
 }
 
-/// Emits the vector form of `inst`, given those of its operands. A divisor's must come from `splat`, and what
-/// depends on the divisor alone is computed just ahead of that.
-pub fn widen(b: &mut Builder, inst: Value, operands: &[Value]) -> Value {
+/// Emits one vector instruction for `scalars`, given the vectors of their operands. They are the like instructions of
+/// the lanes, or one that runs in every lane; a fact may be used only if it holds for all of them.
+/// A divisor's vector must come from `splat`, and what depends on the divisor alone is computed just ahead of that.
+pub fn widen(b: &mut Builder, scalars: &[Value], operands: &[Value]) -> Value {
+    let inst = scalars[0];
     match (b.f.op(inst), operands) {
         (op @ (Op::Div | Op::Rem), &[dividend, divisor]) => {
-            let is_non_negative = KnownBits::of(b.f, b.f.arg(inst, 0)).is_non_negative();
+            let is_non_negative = scalars.iter().all(|&lane| KnownBits::of(b.f, b.f.arg(lane, 0)).is_non_negative());
             division::divide(b, op, dividend, divisor, is_non_negative)
         }
         (op @ (Op::Shl | Op::LShr | Op::AShr), &[value, amount]) => {
