@@ -57,4 +57,10 @@ impl CallGraph {
     pub fn is_recursive(&self, id: FuncId) -> bool {
         self.call_sites(id).iter().any(|&(caller, _)| self.in_one_cycle(caller, id))
     }
+
+    /// Whether the function may be called again, through another one, before it returns. SysY has no forward
+    /// declarations, but the copies of a function for different tensor shapes can call each other.
+    pub fn is_mutually_recursive(&self, id: FuncId) -> bool {
+        self.components[self.component_of[id]].len() > 1
+    }
 }

@@ -33,6 +33,10 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     if saved.len() > MAX_SAVED || saved.iter().any(|&value| !matches!(f.ty(value), Type::I32 | Type::F32)) {
         return false;
     }
+    // The array pays for itself only if every level of the recursion uses it.
+    if !saved.is_empty() && memory.effects.calls.is_mutually_recursive(memory.id) {
+        return false;
+    }
     cx.applied(f.line(call), "recursion turned into two loops");
     let levels = if cx.options.minimum_thresholds { TEST_LEVELS } else { LEVELS };
     let array = f.add_slot(levels as u32 * saved.len() as u32);

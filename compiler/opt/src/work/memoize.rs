@@ -79,6 +79,10 @@ fn plan(f: &Function, id: FuncId, effects: &Effects, is_repeated: bool) -> Optio
     if !summary.is_read_only() || !matches!(f.ret, Type::I32 | Type::F32) || calls.is_empty() || !is_small {
         return None;
     }
+    // A call through another function would count as an outermost one, and change the context in mid-recursion.
+    if effects.calls.is_mutually_recursive(id) {
+        return None;
+    }
     let positions = 0..f.params().len();
     let is_number = |&at: &usize| matches!(f.ty(f.params()[at]), Type::I32 | Type::F32);
     let has_context = !summary.reads.is_empty() || !positions.clone().all(|at| is_number(&at));

@@ -1,4 +1,5 @@
-//! What the passes on recursive functions share. SysY has no forward declarations, so all recursion is direct.
+//! What the passes on recursive functions share. They look only at a function's calls of itself, so one that relies on
+//! seeing every way back into the function must ask `CallGraph::is_mutually_recursive`.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use sysyc_ir::{Block, Callee, FuncId, Function, Module, Op, Table, Type, Value};
