@@ -19,8 +19,6 @@ const MAX_CALLER: usize = 3000;
 /// A frame may grow to this, or by a few words.
 const MAX_FRAME_WORDS: u64 = 1 << 16;
 const FEW_WORDS: u64 = 32;
-/// Every level of a recursion pays for each copy of a callee's arrays.
-const MAX_RECURSIVE_FRAME_WORDS: u64 = 64;
 /// What a recursive function may grow to.
 const MAX_RECURSIVE: usize = 130;
 
@@ -65,7 +63,8 @@ pub fn run(module: &mut Module, _: &mut Context) -> bool {
                 _ => SMALL,
             };
             let frame_fits = match is_recursive {
-                true => callee_frame == 0 || frame + callee_frame <= MAX_RECURSIVE_FRAME_WORDS,
+                // Every level of the recursion would hold the callee's arrays, where only the deepest did.
+                true => callee_frame == 0,
                 false => callee_frame <= FEW_WORDS || frame + callee_frame <= MAX_FRAME_WORDS,
             };
             if callee_size <= limit && frame_fits {
