@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use sysyc_ir::{Block, Builder, Callee, Cond, FuncId, Function, Global, Module, Op, Type, Value};
 
 use super::arithmetic::all;
-use super::recursion::{branches, called_from_loops, gather_returns, is_passed_on, retarget, self_calls};
+use super::recursion::{branches, gather_returns, is_passed_on, outermost_calls, retarget, self_calls};
 use crate::Context;
 use crate::analysis::{Address, Effects, Linear};
 use crate::transform::Region;
@@ -21,6 +21,9 @@ const MAX_SIZE: usize = 100;
 const MIN_LEVELS: i64 = 10;
 const MAX_LEVELS: i64 = 128;
 const COLUMNS: u32 = 8000;
+/// Each call may fill all rows where the recursion would have stopped at once, so this bounds the time that can be
+/// lost. More calls share more work through `memoize` anyway.
+const MAX_CALLS: u32 = 4;
 
 struct Plan {
     level: Value,
@@ -37,13 +40,11 @@ struct Plan {
 
 pub fn run(module: &mut Module, cx: &mut Context) -> bool {
     let effects = Effects::new(module);
-    let repeated = called_from_loops(module, &effects);
+    let outermost_calls = outermost_calls(module, &effects.calls);
     let mut changed = false;
-    // Calls from a loop share more work through `memoize`.
-    for id in module.function_ids().filter(|&id| effects.calls.is_recursive(id) && !repeated[id]) {
+    for id in module.function_ids().filter(|&id| effects.calls.is_recursive(id) && outermost_calls[id] <= MAX_CALLS) {
         let sites = || effects.calls.call_sites(id).iter().filter(|site| site.0 != id);
-        let is_outermost = sites().all(|site| !effects.calls.is_recursive(site.0));
-        let Some(plan) = Plan::of(&module[id], id, &module.globals).filter(|_| is_outermost) else { continue };
+        let Some(plan) = Plan::of(&module[id], id, &module.globals) else { continue };
         let mut f = Function::clone(&module[id]);
         cx.applied(f.line(self_calls(&f, id)[0]), "recursion evaluated from the bottom up");
         let fewest_levels = if cx.options.minimum_thresholds { 1 } else { MIN_LEVELS };

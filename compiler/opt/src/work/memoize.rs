@@ -8,7 +8,9 @@
 use rustc_hash::FxHashSet;
 use sysyc_ir::{Block, Builder, Callee, Cond, FuncId, Function, Global, GlobalId, Module, Op, Type, Value};
 
-use super::recursion::{Continuation, blocks_from, branches, called_from_loops, is_passed_on, retarget, self_calls};
+use super::recursion::{
+    Continuation, UNBOUNDED, blocks_from, branches, is_passed_on, outermost_calls, retarget, self_calls,
+};
 use super::weights::Weights;
 use crate::Context;
 use crate::analysis::{Effects, Linear, Memory};
@@ -50,11 +52,13 @@ struct Storage {
 
 pub fn run(module: &mut Module, cx: &mut Context) -> bool {
     let effects = Effects::new(module);
-    let repeated = called_from_loops(module, &effects);
+    let outermost_calls = outermost_calls(module, &effects.calls);
     let mut count = 0;
     // Callees first, so that the copy of a caller already calls their copies.
     for id in effects.calls.bottom_up().filter(|&id| effects.calls.is_recursive(id)) {
-        let Some(plan) = plan(&module[id], id, &effects, repeated[id]).filter(|_| count < MAX_FUNCTIONS) else {
+        let Some(plan) =
+            plan(&module[id], id, &effects, outermost_calls[id] == UNBOUNDED).filter(|_| count < MAX_FUNCTIONS)
+        else {
             continue;
         };
         let bits = if cx.options.minimum_thresholds { TEST_TABLE_BITS } else { TABLE_BITS };

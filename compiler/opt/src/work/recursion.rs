@@ -4,8 +4,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use sysyc_ir::{Block, Callee, FuncId, Function, Module, Op, Table, Type, Value};
 
-use crate::analysis::Effects;
+use crate::analysis::CallGraph;
 use crate::transform::Region;
+
+pub const UNBOUNDED: u32 = u32::MAX;
 
 pub fn self_calls(f: &Function, id: FuncId) -> Vec<Value> {
     f.all_insts().filter(|&inst| f.callee(inst) == Some(Callee::Func(id))).collect()
@@ -31,16 +33,20 @@ pub fn branches(f: &Function, calls: &[Value]) -> bool {
     })
 }
 
-/// The functions that other ones call from a loop, directly or not.
-pub fn called_from_loops(module: &Module, effects: &Effects) -> Table<FuncId, bool> {
-    let mut repeated = Table::default();
-    for id in effects.calls.bottom_up().rev() {
-        let mut sites = effects.calls.call_sites(id).iter().filter(|site| site.0 != id);
-        repeated[id] = sites.any(|&(caller, call)| {
-            repeated[caller] || module[caller].loops().block_depth(module[caller].home(call)) > 0
-        });
+/// The most calls that each function can get from other functions in one run; `UNBOUNDED` if a loop or a recursion
+/// lies on some way to it.
+pub fn outermost_calls(module: &Module, calls: &CallGraph) -> Table<FuncId, u32> {
+    let mut counts = Table::<FuncId, u32>::default();
+    for id in calls.bottom_up().rev() {
+        let mut count = u32::from(module[id].is_main());
+        for &(caller, call) in calls.call_sites(id).iter().filter(|site| site.0 != id) {
+            let is_in_loop = module[caller].loops().block_depth(module[caller].home(call)) > 0;
+            let repeats = is_in_loop || calls.is_recursive(caller);
+            count = count.saturating_add(if repeats { UNBOUNDED } else { counts[caller] });
+        }
+        counts[id] = count;
     }
-    repeated
+    counts
 }
 
 /// The blocks that can be reached from `start`, which is in no loop, with definitions before uses.
