@@ -3,9 +3,10 @@
 
 use std::collections::BTreeMap;
 
-use sysyc_ir::{Block, Builder, Cond, FuncId, Function, Global, Module, Op, Table, Type, Value};
+use sysyc_ir::{Block, Builder, Cond, Function, Module, Op, Table, Type, Value};
 
 use crate::Context;
+use crate::transform::Tables;
 
 const MIN_LOOKUP_CASES: usize = 4;
 /// An indirect jump is predicted worse than a few branches.
@@ -24,15 +25,17 @@ struct Chain {
 }
 
 pub fn run(module: &mut Module, _: &mut Context) -> bool {
+    let mut tables = Tables::new(module);
     let mut changed = false;
-    for id in module.function_ids() {
+    for f in &mut module.functions {
         let mut is_taken = Table::<Block, bool>::default();
-        for &head in module[id].loops().order() {
-            let Some(chain) = (!is_taken[head]).then(|| Chain::from(&module[id], head)).flatten() else { continue };
+        for &head in f.loops().order() {
+            let Some(chain) = (!is_taken[head]).then(|| Chain::from(f, head)).flatten() else { continue };
             chain.cases.values().for_each(|&(from, _)| is_taken[from] = true);
-            changed |= chain.is_dense() && (chain.to_lookup(module, id).is_some() || chain.to_switch(&mut module[id]));
+            changed |= chain.is_dense() && (chain.to_lookup(f, &mut tables).is_some() || chain.to_switch(f));
         }
     }
+    tables.finish(module);
     changed
 }
 
@@ -97,8 +100,7 @@ impl Chain {
         (inside, index, outside)
     }
 
-    fn to_lookup(&self, module: &mut Module, id: FuncId) -> Option<()> {
-        let f = &module[id];
+    fn to_lookup(&self, f: &mut Function, tables: &mut Tables) -> Option<()> {
         let arrivals: Vec<Edge> = self.span().map(|case| arrival(f, self.edge(case))).collect();
         let merge = arrivals[0].1;
         let column = |phi: Value| {
@@ -107,7 +109,7 @@ impl Chain {
             };
             arrivals.iter().map(entry).collect::<Option<Vec<i64>>>()
         };
-        if arrivals.iter().any(|&(_, to)| to != merge) {
+        if arrivals.iter().any(|&(_, to)| to != merge) || !tables.has_room(arrivals.len() * f.phis(merge).count()) {
             return None;
         }
         // A phi is either looked up, or the same in every case.
@@ -121,11 +123,11 @@ impl Chain {
             }
         };
         let sources: Vec<_> = f.phis(merge).map(source).collect::<Option<_>>()?;
-        let (inside, index, _) = self.test_bounds(&mut module[id]);
-        module[id].set_jump(inside, merge);
+        let (inside, index, _) = self.test_bounds(f);
+        f.set_jump(inside, merge);
         for (phi, source) in sources {
-            let value = source.map_or_else(|same| same, |column| look_up(module, id, inside, index, phi, &column));
-            module[id].set_incoming(phi, inside, value);
+            let value = source.map_or_else(|same| same, |column| look_up(f, tables, inside, index, phi, &column));
+            f.set_incoming(phi, inside, value);
         }
         Some(())
     }
@@ -143,12 +145,10 @@ impl Chain {
     }
 }
 
-fn look_up(module: &mut Module, id: FuncId, block: Block, index: Value, phi: Value, column: &[i64]) -> Value {
-    let init = (0..).zip(column).filter(|(_, bits)| **bits != 0).map(|(at, &bits)| (at, bits as u32)).collect();
-    let name = format!("{}.table", module[id].name);
-    let table = module.add_global(Global { name, words: column.len() as u32, init, constant: true });
-    let b = &mut Builder::at_end(&mut module[id], block);
-    let base = b.f.global(table);
-    let pointer = b.index(base, index, 4);
+fn look_up(f: &mut Function, tables: &mut Tables, block: Block, index: Value, phi: Value, column: &[i64]) -> Value {
+    let words: Vec<u32> = column.iter().map(|&bits| bits as u32).collect();
+    let table = tables.add_constant(f, "table", &words);
+    let b = &mut Builder::at_end(f, block);
+    let pointer = b.index(table, index, 4);
     b.load(b.f.ty(phi), pointer)
 }

@@ -4,11 +4,13 @@ mod loop_form;
 mod region;
 mod selects;
 mod ssa;
+mod tables;
 
 pub use loop_form::Loop;
 pub use region::{Mapping, Region};
 pub use selects::select_to_branch;
 pub use ssa::{Variable, remove_trivial_phis};
+pub use tables::{Tables, with_tables};
 
 use sysyc_ir::{Function, Op, Value};
 

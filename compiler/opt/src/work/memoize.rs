@@ -14,7 +14,7 @@ use super::recursion::{
 use super::weights::Weights;
 use crate::Context;
 use crate::analysis::{Effects, Linear, Memory};
-use crate::transform::Loop;
+use crate::transform::{Loop, Tables};
 
 const MAX_FUNCTIONS: usize = 8;
 const MAX_KEYS: usize = 6;
@@ -62,7 +62,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
             continue;
         };
         let bits = if cx.options.minimum_thresholds { TEST_TABLE_BITS } else { TABLE_BITS };
-        let storage = Storage::new(module, id, &plan, bits);
+        let Some(storage) = Storage::new(module, id, &plan, bits) else { continue };
         let copy = Function::clone(&module[id]);
         let copy = module.add_function(copy);
         let calls = self_calls(&module[copy], id);
@@ -131,17 +131,24 @@ impl Plan {
 }
 
 impl Storage {
-    fn new(module: &mut Module, id: FuncId, plan: &Plan, bits: i64) -> Storage {
-        let name = module[id].name.clone();
-        let mut add = |part: &str, words, init| {
-            module.add_global(Global { init, ..Global::zeroed(&format!("{name}.{part}"), words) })
-        };
-        Storage {
-            table: add("memo", plan.entry_words() << bits, vec![]),
+    /// `None` if there is no room.
+    fn new(module: &mut Module, id: FuncId, plan: &Plan, bits: i64) -> Option<Storage> {
+        let mut tables = Tables::new(module);
+        let table_words = plan.entry_words() << bits;
+        if !tables.has_room(table_words as usize + 2) {
+            return None;
+        }
+        let name = &module[id].name;
+        let mut add =
+            |part: &str, words, init| tables.add(Global { init, ..Global::zeroed(&format!("{name}.{part}"), words) });
+        let storage = Storage {
+            table: add("memo", table_words, vec![]),
             bits,
             epoch: add("epoch", 1, vec![(0, 1)]),
             credit: add("credit", 1, vec![(0, INITIAL_CREDIT)]),
-        }
+        };
+        tables.finish(module);
+        Some(storage)
     }
 
     /// Forgets all entries. Should the epoch ever wrap around, the table is never used again.

@@ -15,7 +15,6 @@ mod arithmetic;
 mod recursion;
 mod residues;
 mod shortcut;
-mod tables;
 mod trace;
 mod weights;
 

@@ -8,11 +8,10 @@
 use sysyc_ir::{Block, Builder, Cond, Function, Module, Op, Type, Value};
 
 use super::arithmetic::unsigned_min;
-use super::tables::{Tables, with_tables};
 use super::weights::Weights;
 use crate::Context;
 use crate::analysis::{Counter, Linear, Memory};
-use crate::transform::Loop;
+use crate::transform::{Loop, Tables, with_tables};
 
 const MAX_TABLES: usize = 4;
 const MAX_SIZE: usize = 200;
@@ -34,11 +33,15 @@ struct Plan {
 pub fn run(module: &mut Module, cx: &mut Context) -> bool {
     with_tables(module, |f, memory, tables| {
         let before = tables.count();
-        while tables.count() < MAX_TABLES && !memory.effects.calls.is_recursive(memory.id) {
+        let capacity = if cx.options.minimum_thresholds { TEST_CAPACITY } else { CAPACITY };
+        let most_words = 2 * (capacity as usize + 1);
+        while tables.count() < MAX_TABLES
+            && tables.has_room(most_words)
+            && !memory.effects.calls.is_recursive(memory.id)
+        {
             let loops = Loop::all(f);
             let Some((lp, plan)) = loops.iter().find_map(|lp| Some((lp, plan(f, memory, lp, &loops)?))) else { break };
             cx.applied(lp.line(f), "loop stops at starting points whose results are known");
-            let capacity = if cx.options.minimum_thresholds { TEST_CAPACITY } else { CAPACITY };
             add_table(f, lp, &plan, capacity, tables);
         }
         tables.count() > before

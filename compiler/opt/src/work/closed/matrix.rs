@@ -6,8 +6,7 @@
 use sysyc_ir::{Block, Builder, Cond, Function, Op, Type, Value};
 
 use crate::analysis::Linear;
-use crate::transform::Loop;
-use crate::work::tables::Tables;
+use crate::transform::{Loop, Tables};
 
 const MAX_COLUMNS: usize = 8;
 /// Below this many iterations for each column, the loop is faster.
@@ -57,6 +56,11 @@ impl System {
     /// The initial value of every column but the constant one.
     fn inputs(&self) -> impl Iterator<Item = Value> {
         self.starts.iter().chain(&self.columns[self.starts.len()..]).copied()
+    }
+
+    /// The most words that the powers of the matrix take.
+    pub fn table_words(&self) -> usize {
+        32 * self.starts.len() * self.matrix.len()
     }
 
     pub fn min_iterations(&self) -> u32 {

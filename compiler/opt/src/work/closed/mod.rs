@@ -12,10 +12,9 @@ use sysyc_ir::{Builder, Cond, Function, Module, Op, Value};
 
 use super::arithmetic::{all, back_edges};
 use super::shortcut::{Shortcut, sweep};
-use super::tables::{Tables, with_tables};
 use crate::Context;
 use crate::analysis::Counted;
-use crate::transform::Loop;
+use crate::transform::{Loop, Tables, with_tables};
 use matrix::System;
 use polynomial::Polynomials;
 use scalar::Recurrence;
@@ -42,7 +41,8 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
             let Some(counted) = Counted::at(f, lp, exiting).filter(|_| is_small && lp.always_runs(exiting)) else {
                 return false;
             };
-            match super::only_reads(f, memory, lp).then(|| Forms::of(f, lp, &counted, cx)).flatten() {
+            let forms = super::only_reads(f, memory, lp).then(|| Forms::of(f, lp, &counted, cx)).flatten();
+            match forms.filter(|forms| tables.has_room(forms.system.as_ref().map_or(0, System::table_words))) {
                 Some(forms) => {
                     cx.applied(lp.line(f), "loop replaced by a closed form");
                     forms.skip(f, lp, &counted, tables);

@@ -9,8 +9,7 @@ use sysyc_ir::{Block, Builder, Callee, Function, Lib, Module, Op, Table, Type, V
 use super::{BUDGET, MAX_STEPS};
 use crate::Context;
 use crate::analysis::Memory;
-use crate::transform::Loop;
-use crate::work::tables::{Tables, with_tables};
+use crate::transform::{Loop, Tables, with_tables};
 
 const MAX_WORDS: usize = 1 << 12;
 /// Fetching a word of a table from memory takes about as long as this many steps.
@@ -37,6 +36,9 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
                 let Some(outcome) = exit.and_then(|exit| run.outcome(lp, exit, cx.options.minimum_thresholds)) else {
                     continue;
                 };
+                if !tables.has_room(outcome.spans.iter().map(|span| span.words.len()).sum()) {
+                    continue;
+                }
                 cx.applied(lp.line(f), "loop evaluated at compile time");
                 outcome.replace(f, lp, tables);
                 lp.blocks().iter().for_each(|&block| gone[block] = true);
