@@ -11,6 +11,7 @@ use rustc_hash::FxHashSet;
 use sysyc_ir::{Builder, Callee, Cond, Entity, FuncId, Function, Lib, Module, Type, Value};
 
 use self::outline::Outlined;
+use self::work::Amount;
 use super::Refusal;
 use super::carried;
 use super::draft::Draft;
@@ -64,7 +65,7 @@ impl NestPass for Threads {
         if site.is_recursive() || self.on_worker.contains(&site.memory.id) {
             return Err("its function is recursive, or may run on either core already");
         }
-        if !self.is_eager && nest.bounds(&work::estimate(f, nest)).1 < MIN_WORK {
+        if !self.is_eager && Amount::of_nest(f, nest).reaches(nest, MIN_WORK) == Some(false) {
             return Err("it is too little work");
         }
         let mut refusal = None;
@@ -142,13 +143,11 @@ impl Threads {
 
     fn emit_is_worthwhile(&self, draft: &mut Draft, nest: &Nest, axis: &Axis) -> Option<Value> {
         let least_trips = if axis.is(nest.root()) { 2 } else { MIN_INNER_TRIPS };
-        let needs = [(work::estimate(draft.f, nest), MIN_WORK), (work::trips(nest, axis.first()), least_trips)];
+        let needs =
+            [(Amount::of_nest(draft.f, nest), MIN_WORK), (Amount::of(work::trips(nest, axis.first())), least_trips)];
         let mut b = Builder::at_end(draft.f, draft.fork);
-        let open = needs.iter().filter(|(amount, least)| !self.is_eager && nest.bounds(amount).0 < *least);
-        let tests = open.map(|(amount, least)| {
-            let amount = amount.emit(&mut b, Type::I64);
-            b.cmp_const(Cond::Gt, amount, *least as i64 - 1)
-        });
+        let open = needs.iter().filter(|(amount, least)| !self.is_eager && amount.reaches(nest, *least) != Some(true));
+        let tests = open.map(|(amount, least)| amount.emit_reaches(&mut b, *least));
         tests.collect::<Vec<_>>().into_iter().reduce(|x, y| b.and(x, y))
     }
 
