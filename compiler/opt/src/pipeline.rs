@@ -19,7 +19,7 @@ const PASSES: &[Pass] = passes! {
     "ranges" Local scalar::ranges::run, "decide tests and drop sign handling by value ranges";
     "reassociate" Local scalar::reassociate::run, "cancel and reorder the terms of int sums";
     "thread" Local scalar::thread::run, "send an edge past a branch that it decides";
-    "common-code" WithMemory scalar::common_code::run, "merge what both arms of a branch do";
+    "common-code" Local scalar::common_code::run, "merge what both arms of a branch do";
     "pre" Local scalar::pre::run, "remove partly redundant expressions";
     "sink" WithMemory scalar::sink::run, "move work to the paths that need it";
     "select-tiny" WithMemory scalar::if_convert::tiny, "turn the shortest branches into selects";

@@ -3,6 +3,10 @@
 //! All arithmetic is modulo 2^32, like the program's own, so no form needs a proof against overflow. For addresses
 //! that is still exact: an object has at most 2^29 words, so two accesses to it whose word offsets differ by `d`
 //! modulo 2^32 are exactly `d` words apart.
+//!
+//! That argument needs both accesses to be made. A pointer that the program computes but never follows may lie 2^32
+//! words from its `Address`, since the machine adds in 64 bits. Whoever makes an access that the program might not
+//! must go through `speculation`, or use the pointer that `Address::emit` gives.
 
 use smallvec::SmallVec;
 use sysyc_ir::{Builder, Function, Op, Type, Value};

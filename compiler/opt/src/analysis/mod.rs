@@ -25,4 +25,4 @@ pub use linear::{Address, Linear};
 pub use memory::{Alias, Location, Memory};
 pub use predictability::follows_data;
 pub use ranges::Ranges;
-pub use speculation::Speculation;
+pub use speculation::{Speculation, is_covered_by};

@@ -17,7 +17,7 @@ const MAX_FACTS: usize = 24;
 const MAX_ROUNDS: u32 = 10;
 const NARROWING_ROUNDS: u32 = 2;
 /// No object has more than 2^29 words, and `lower::addresses` takes at most 2^28 off a subscript.
-const MAX_SUBSCRIPT: i64 = (1 << 29) + (1 << 28);
+pub(super) const MAX_SUBSCRIPT: i64 = (1 << 29) + (1 << 28);
 /// Bounds to try in turn for a growing phi; the last lets `i + 1` be seen not to wrap after `i < n`.
 const WIDENING_STEPS: [i64; 3] = [(1 << 16) - 1, (1 << 30) - 1, i32::MAX as i64 - 1];
 

@@ -6,7 +6,7 @@
 use sysyc_ir::{Block, Builder, Function, Op, Type, Value};
 
 use crate::Context;
-use crate::analysis::{Alias, Evolution, Location, Memory, Speculation};
+use crate::analysis::{Alias, Evolution, Location, Memory, Speculation, is_covered_by};
 use crate::transform::{Loop, Variable};
 
 /// Each candidate is compared with every access.
@@ -33,7 +33,8 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
             let Some(group) = sole_accesses(f, memory, &evolution, &accesses, place, f.ty(f.arg(*store, 0))) else {
                 continue;
             };
-            let is_certain = group.iter().any(|&inst| lp.runs_before_any_exit(f.home(inst)));
+            let is_certain =
+                group.iter().any(|&inst| lp.runs_before_any_exit(f.home(inst)) && is_covered_by(f, *store, inst));
             // A stale value written back could undo the other core's store, so an element must be sure to be accessed.
             let is_shared = memory.effects.calls.is_forked(memory.id);
             let is_safe =

@@ -10,6 +10,7 @@ use super::Refusal;
 use super::draft::Draft;
 use super::jam::Varying;
 use crate::analysis::dependence::{Access, Condition, Level, Nest};
+use crate::analysis::is_covered_by;
 
 const DIVERGES: Refusal = "its iterations take different paths";
 
@@ -21,7 +22,7 @@ pub fn flatten(draft: &mut Draft, nest: &Nest, level: &Level, limit: usize) -> R
         let insts = region.iter().flat_map(|&block| draft.f.body(block));
         speculated += insts.map(|inst| weight(draft.f, inst)).sum::<usize>();
         let is_made_anyway = |access: &Access| {
-            let is_same = |other: &&Access| (other.base, &other.words) == (access.base, &access.words);
+            let is_same = |other: &&Access| is_covered_by(draft.f, access.inst, other.inst);
             nest.accesses.iter().filter(is_same).any(|other| level.lp.dominators.dominates(other.block, top))
         };
         let guarded = || nest.accesses.iter().filter(|access| region.contains(&access.block));

@@ -5,6 +5,7 @@ use sysyc_ir::{Builder, Function, Op, Value};
 
 use super::draft::Draft;
 use crate::analysis::dependence::{Access, Condition, Nest, Outlook};
+use crate::analysis::is_covered_by;
 use crate::transform::{Loop, Variable};
 
 pub fn promote(draft: &mut Draft, nest: &Nest) {
@@ -24,7 +25,9 @@ pub fn promote(draft: &mut Draft, nest: &Nest) {
             let is_written = group.iter().any(|access| access.is_store);
             let rivals = others.iter().filter(|other| is_written || other.is_store);
             let is_alone = Condition::all(rivals.map(|other| nest.never_meet(first, other, lp)));
-            let is_safe = group.iter().map(|access| draft.is_safe_ahead_of(nest, access, lp)).reduce(Condition::or);
+            // The first one's pointer serves for all.
+            let alike = group.iter().filter(|access| is_covered_by(draft.f, first.inst, access.inst));
+            let is_safe = alike.map(|access| draft.is_safe_ahead_of(nest, access, lp)).reduce(Condition::or);
             let condition = is_alone.and(is_safe.unwrap_or(Condition::NEVER));
             if nest.outlook(&condition) == Outlook::Likely && draft.require(condition) {
                 keep_in_register(draft.f, lp, &group.iter().map(|access| access.inst).collect::<Vec<_>>());

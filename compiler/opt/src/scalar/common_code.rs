@@ -3,12 +3,12 @@
 use sysyc_ir::{Block, Function, Op, Value};
 
 use crate::Context;
-use crate::analysis::{Alias, Memory};
+use crate::analysis::is_covered_by;
 
 /// How far into an arm to look.
 const WINDOW: usize = 24;
 
-pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
+pub fn run(f: &mut Function, _: &mut Context) -> bool {
     let loops = f.loops();
     let mut changed = false;
     for &block in loops.order().iter().rev() {
@@ -19,7 +19,7 @@ pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
     }
     // Second, as the stores' pointer may only now be above the branch.
     for &block in loops.order() {
-        while loops.headed_by(block).is_none() && sink_store(f, memory, block) {
+        while loops.headed_by(block).is_none() && sink_store(f, block) {
             changed = true;
         }
     }
@@ -54,14 +54,13 @@ fn trailing_store(f: &Function, block: Block) -> Option<Value> {
     backwards.find(|&inst| !f.op(inst).is_pure()).filter(|&inst| f.op(inst) == Op::Store && f.op(last) == Op::Jump)
 }
 
-fn sink_store(f: &mut Function, memory: &Memory, merge: Block) -> bool {
+fn sink_store(f: &mut Function, merge: Block) -> bool {
     let stores: Option<Vec<Value>> = f.preds(merge).iter().map(|&pred| trailing_store(f, pred)).collect();
     let Some(stores) = stores.filter(|stores| stores.len() > 1) else { return false };
     let (pointer, ty) = (f.arg(stores[0], 1), f.ty(f.arg(stores[0], 0)));
-    let place = memory.location_at(f, pointer, ty);
     let is_same = |&store: &Value| {
-        let same_place = memory.location(f, store).is_some_and(|other| memory.alias(f, &place, &other) == Alias::Must);
-        same_place && f.ty(f.arg(store, 0)) == ty
+        // The first store's pointer will serve on the other paths too.
+        is_covered_by(f, stores[0], store) && f.ty(f.arg(store, 0)) == ty
     };
     let is_available = f.block_of(pointer).is_none_or(|home| f.dominators().dominates(home, merge));
     if !is_available || !stores.iter().all(is_same) {

@@ -7,7 +7,7 @@
 use sysyc_ir::{Block, Builder, Cond, Function, Loops, Machine, Op, Value};
 
 use crate::Context;
-use crate::analysis::{Alias, Memory, Speculation, follows_data};
+use crate::analysis::{Memory, Speculation, follows_data, is_covered_by};
 
 /// The cost of an arm that is always worth running.
 const TINY_ARM: u32 = 2;
@@ -153,8 +153,7 @@ impl Converter<'_> {
         let before = std::iter::successors(Some(f.terminator(diamond.head)), |&inst| f.prev(inst)).take(WINDOW);
         let is_same = |&load: &Value| {
             let same_type = f.op(load) == Op::Load && f.ty(load) == f.ty(f.arg(store, 0)) && !f.ty(load).is_vector();
-            same_type
-                && self.memory.location(f, load).is_some_and(|read| self.memory.alias(f, &read, &place) == Alias::Must)
+            same_type && is_covered_by(f, store, load)
         };
         before.take_while(|&inst| !self.memory.has_effect(f, inst)).find(is_same)
     }

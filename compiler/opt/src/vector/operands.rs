@@ -27,8 +27,12 @@ impl<'a> Setup<'a> {
         let evolution = Evolution::new(f, plan.body.lp);
         let mut setup = Setup { plan, block, evolution, scalars: FxHashMap::default(), splats: FxHashMap::default() };
         for inst in f.inst_list(plan.body.block).into_iter().filter(|inst| plan.forms[inst] == Form::Uniform) {
-            let args: Args = f.args(inst).iter().map(|&arg| setup.scalar(arg)).collect();
+            let mut args: Args = f.args(inst).iter().map(|&arg| setup.scalar(arg)).collect();
             let (op, ty) = (f.op(inst), f.ty(inst));
+            // The load may be one that the program skips, and the checks speak of its stream, not of its pointer.
+            if let Some(stream) = plan.body.accessed(f, inst) {
+                args[0] = stream.address.emit(&mut Builder::at_end(f, block));
+            }
             setup.scalars.insert(inst, Builder::at_end(f, block).emit(op, ty, &args));
         }
         setup

@@ -20,7 +20,7 @@ const MIN_ITERATIONS: u32 = 8;
 
 /// A word that the loop stores to.
 struct Place {
-    pointer: Value,
+    address: Address,
     ty: Type,
     accesses: Vec<Value>,
     /// Streams of stride -1, 0 or 1 that must not reach it, each with its gap to the word.
@@ -53,7 +53,12 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
         let is_safe = emit_checks(f, &lp, &counted, &places);
         lp.guard(f, is_safe);
         lp.exits = vec![(lp.latch, f.split_edge(lp.latch, counted.exit))];
-        places.iter().for_each(|place| promote(f, &lp, place.pointer, place.ty, &place.accesses));
+        for place in &places {
+            // The program may skip the store, and the checks speak of its address, not of its pointer.
+            let preheader = lp.preheader(f);
+            let pointer = place.address.emit(&mut Builder::at_end(f, preheader));
+            promote(f, &lp, pointer, place.ty, &place.accesses);
+        }
         cx.applied(lp.line(f), "memory kept in registers across the loop, after run-time checks");
         changed = true;
     }
@@ -63,9 +68,10 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
 impl Place {
     fn of(f: &mut Function, lp: &Loop, memory: &Memory, store: Value) -> Option<Place> {
         let (evolution, own) = (Evolution::new(f, lp), memory.location(f, store)?);
-        let (pointer, ty) = f.access(store).filter(|access| access.1.vector().is_some())?;
+        let (_, ty) = f.access(store).filter(|access| access.1.vector().is_some())?;
         let word = Stream { address: own.address.clone(), step: Linear::default() };
-        let mut place = Place { pointer, ty, accesses: Vec::new(), passing: Vec::new(), checks: Vec::new() };
+        let mut place =
+            Place { address: own.address.clone(), ty, accesses: Vec::new(), passing: Vec::new(), checks: Vec::new() };
         for (inst, other) in lp.insts(f).filter_map(|inst| Some((inst, memory.location(f, inst)?))) {
             let (pointer, other_ty) = f.access(inst).filter(|_| other.length == 1)?;
             match memory.alias(f, &own, &other) {

@@ -65,15 +65,21 @@ impl Nest {
     }
 
     /// That an access stays within the first `words` words from its base, even in iterations that do not make it.
+    ///
+    /// Its rows must stay there too. Then no subscript is large enough to wrap, and the polynomial is the true offset.
     pub fn stays_within(&self, access: &Access, words: u32) -> Condition {
-        let below_end = self.non_negative(Polynomial::constant(words).plus(-1) - &access.words);
+        let (zero, end) = (Polynomial::default(), Polynomial::constant(words));
+        let offsets = [&access.words].into_iter().chain(&access.rows);
+        self.if_hopeful(Condition::all(offsets.map(|offset| self.always_lies_in(offset, &zero, &end))))
+    }
+
+    /// That `low <= offset < end` for all values of the counters, whatever tests stand around the access.
+    fn always_lies_in(&self, offset: &Polynomial, low: &Polynomial, end: &Polynomial) -> Condition {
         // The range of anything but a counter may rest on a test that the access is about to escape.
-        let is_affine = access.words.symbols().all(|symbol| self.rank(symbol) != Some(usize::MAX));
-        if is_affine {
-            self.if_hopeful(below_end.and(self.non_negative(access.words.clone())))
-        } else {
-            Condition::NEVER
+        if offset.symbols().any(|symbol| self.rank(symbol) == Some(usize::MAX)) {
+            return Condition::NEVER;
         }
+        self.non_negative(end.clone().plus(-1) - offset).and(self.non_negative(offset.clone() - low))
     }
 
     /// That a polynomial in the nest's symbols is not negative in any iteration.

@@ -23,6 +23,8 @@ pub struct Access {
     pub base: Value,
     /// From the base, modulo 2^32.
     pub words: Polynomial,
+    /// The same for the rows on the way there: `a[i]` for `a[i][j]`.
+    pub(super) rows: Vec<Polynomial>,
     /// The object, if it is known.
     pub(super) root: Option<Value>,
     /// No subscript can have wrapped, so `words` is the true offset.
@@ -211,7 +213,9 @@ impl Describer<'_> {
     fn add_access(&self, nest: &mut Nest, inst: Value, pointer: Value, memory: &Memory) -> Result<(), &'static str> {
         let f = self.f;
         let (mut base, mut words, mut is_exact) = (pointer, Polynomial::default(), true);
+        let mut within_rows = Vec::new();
         while let Op::Index(stride) = f.op(base) {
+            within_rows.extend((base != pointer).then(|| words.clone()));
             let subscript = nest.polynomial(f, f.arg(base, 1));
             // A subscript of a valid access is within 2^29 of zero, which a wrapped `i + 1` is not.
             let shift = subscript.constant_term();
@@ -227,9 +231,11 @@ impl Describer<'_> {
             return Err("it chooses between arrays");
         }
         self.add_symbols(nest, &words);
+        let rows: Vec<Polynomial> = within_rows.iter().map(|within| words.clone() - within).collect();
+        rows.iter().for_each(|row| self.add_symbols(nest, row));
         nest.invariants.insert(base, (0, MAX_WORD_ADDRESS));
         let (is_store, root) = (f.op(inst) == Op::Store, memory.root(f, pointer));
-        nest.accesses.push(Access { inst, is_store, block: f.home(inst), base, words, root, is_exact });
+        nest.accesses.push(Access { inst, is_store, block: f.home(inst), base, words, rows, root, is_exact });
         Ok(())
     }
 
