@@ -13,15 +13,23 @@
 //! | `has: TEXT`, `lacks: TEXT` | the resulting IR contains the text, or does not |
 //! | `count: N TEXT` | it contains the text exactly N times |
 //! | `remark: TEXT` | some remark contains the text |
+//! | `executes: TEXT` | some run reaches a block that contains the text, so a guarded fast path is really taken |
+//! | `steps: at most N%` | some run takes at most that share of the steps that it takes without the passes that fire |
+//!
+//! Any other comment that starts with one word and a colon is taken for a misspelt directive, and is an error.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use sysyc_ir::{Machine, Module, interp};
+use sysyc_ir::{Builder, Lib, Machine, Module, interp};
 use sysyc_opt::{Context, Options, Pass};
 
-const CHECKS: [&str; 6] = ["fires", "quiet", "has", "lacks", "count", "remark"];
+const SETTINGS: [&str; 6] = ["case", "passes", "until", "machine", "thresholds", "input"];
+const CHECKS: [&str; 8] = ["fires", "quiet", "has", "lacks", "count", "remark", "executes", "steps"];
+
+/// No case prints this character.
+const MARK: u8 = 1;
 
 fn main() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/passes");
@@ -32,7 +40,22 @@ fn main() {
             trials.push(Trial::test(format!("{}::{}", file.display(), case.name), move || case.run()));
         }
     }
+    trials.push(Trial::test("harness::refuses_what_it_cannot_check", refuses_what_it_cannot_check));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn refuses_what_it_cannot_check() -> Result<(), Failed> {
+    let program = "int main() { if (getint()) putint(77); return 0; }";
+    let failure = |directives: &str| {
+        let case = Case { name: "case".into(), text: format!("// has: 77\n{directives}\n{program}"), is_ir: false };
+        case.run().err().map(|failure| failure.message().unwrap_or_default().to_owned())
+    };
+    assert_eq!(failure("// input: 1\n// executes: 77"), None);
+    assert!(failure("// input: 0\n// executes: 77").unwrap().contains("does not hold"));
+    assert!(failure("// steps: at most 50%").unwrap().contains("does not hold"));
+    assert!(failure("// lack: 77").unwrap().contains("unknown directive `lack`"));
+    assert!(failure("// thresholds: least").unwrap().contains("unknown thresholds"));
+    Ok(())
 }
 
 fn files_below(folder: &Path) -> Vec<PathBuf> {
@@ -47,9 +70,21 @@ struct Case {
     is_ir: bool,
 }
 
-fn directive<'a>(line: &'a str, key: &str) -> Option<&'a str> {
-    let comment = line.strip_prefix("// ").or_else(|| line.strip_prefix("; "))?;
-    Some(comment.strip_prefix(key)?.strip_prefix(':')?.trim())
+/// The key and the value.
+fn any_directive(line: &str) -> Option<(&str, &str)> {
+    let comment = line.trim_start().strip_prefix("//").or_else(|| line.trim_start().strip_prefix(';'))?;
+    let (key, value) = comment.trim_start().split_once(':')?;
+    (!key.contains(' ')).then_some((key, value.trim()))
+}
+
+fn directive<'a>(line: &'a str, wanted: &str) -> Option<&'a str> {
+    any_directive(line).filter(|&(key, _)| key == wanted).map(|(_, value)| value)
+}
+
+struct Run {
+    output: String,
+    exit_code: i32,
+    steps: u64,
 }
 
 impl Case {
@@ -89,7 +124,12 @@ impl Case {
             Some("scalar") => Machine::SCALAR_SINGLE_CORE,
             Some(other) => return Err(format!("unknown machine `{other}`").into()),
         };
-        Ok(Options { machine, minimum_thresholds: self.values("thresholds").any(|value| value == "minimum") })
+        let minimum_thresholds = match self.values("thresholds").next() {
+            None => false,
+            Some("minimum") => true,
+            Some(other) => return Err(format!("unknown thresholds `{other}`").into()),
+        };
+        Ok(Options { machine, minimum_thresholds })
     }
 
     fn passes(&self) -> Result<Vec<&'static Pass>, Failed> {
@@ -105,8 +145,7 @@ impl Case {
         Ok(passes)
     }
 
-    /// The output and exit code of each run.
-    fn behaviour(&self, module: &Module) -> Result<Vec<(String, i32)>, Failed> {
+    fn runs(&self, module: &Module) -> Result<Vec<Run>, Failed> {
         let mut inputs: Vec<&str> = self.values("input").collect();
         inputs.extend(inputs.is_empty().then_some(""));
         let run = |input: &str| {
@@ -115,12 +154,48 @@ impl Case {
             let outcome = interp::run(module, &mut input.as_bytes(), &mut output, options);
             let outcome =
                 outcome.map_err(|trap| format!("{trap}, with input `{input}`, at line {}\n{module}", trap.line))?;
-            Ok((String::from_utf8_lossy(&output).into_owned(), outcome.exit_code))
+            Ok(Run {
+                output: String::from_utf8_lossy(&output).into_owned(),
+                exit_code: outcome.exit_code,
+                steps: outcome.steps,
+            })
         };
         inputs.into_iter().map(run).collect()
     }
 
+    fn behaviour(&self, module: &Module) -> Result<Vec<(String, i32)>, Failed> {
+        Ok(self.runs(module)?.into_iter().map(|run| (run.output, run.exit_code)).collect())
+    }
+
+    /// Lets each block that contains the text print a mark, and looks for one.
+    fn executes(&self, module: &Module, text: &str) -> Result<bool, Failed> {
+        let mut marked = module.clone();
+        for id in module.function_ids() {
+            for (block, _) in module.block_texts(&module[id]).into_iter().filter(|block| block.1.contains(text)) {
+                let mark = marked[id].int(MARK.into());
+                Builder::at_end(&mut marked[id], block).call_lib(Lib::PutCh, &[mark]);
+            }
+        }
+        Ok(self.runs(&marked)?.iter().any(|run| run.output.contains(char::from(MARK))))
+    }
+
+    fn saves_steps(&self, module: &Module, limit: &str) -> Result<bool, Failed> {
+        let percent = limit.strip_prefix("at most ").and_then(|rest| rest.strip_suffix('%'));
+        let percent: u64 = percent.ok_or("write `steps: at most N%`")?.parse()?;
+        let (mut without, mut cx) = (self.module()?, Context::new(self.options()?));
+        for pass in self.passes()?.into_iter().filter(|pass| self.values("fires").all(|name| name != pass.name)) {
+            pass.run(&mut without, &mut cx);
+        }
+        let (fast, slow) = (self.runs(module)?, self.runs(&without)?);
+        Ok(fast.iter().zip(slow).any(|(fast, slow)| 100 * fast.steps <= percent * slow.steps))
+    }
+
     fn run(&self) -> Result<(), Failed> {
+        for (key, _) in self.text.lines().filter_map(any_directive) {
+            if !SETTINGS.contains(&key) && !CHECKS.contains(&key) {
+                return Err(format!("unknown directive `{key}`").into());
+            }
+        }
         let mut module = self.module()?;
         let expected = self.behaviour(&module)?;
         let mut cx = Context::new(self.options()?);
@@ -141,6 +216,8 @@ impl Case {
             let holds = match key {
                 "fires" | "quiet" => fired.contains(named_pass(value)?.name) == (key == "fires"),
                 "has" | "lacks" => text.contains(value) == (key == "has"),
+                "executes" => self.executes(&module, value)?,
+                "steps" => self.saves_steps(&module, value)?,
                 "remark" => cx.remarks().iter().any(|remark| remark.message.contains(value)),
                 _ => value.split_once(' ').is_some_and(|(count, of)| count.parse() == Ok(text.matches(of).count())),
             };
