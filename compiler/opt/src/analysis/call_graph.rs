@@ -39,7 +39,7 @@ impl CallGraph {
         self.components.iter().flatten().copied()
     }
 
-    /// Whether both cores may be running the function at once. What it calls in turn only reads shared memory.
+    /// Whether the runtime calls the function, so that its signature and its identity must stay.
     pub fn is_forked(&self, id: FuncId) -> bool {
         self.forked[id]
     }

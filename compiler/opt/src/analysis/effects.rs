@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use fixedbitset::FixedBitSet;
-use sysyc_ir::{Callee, FuncId, Function, GlobalId, Lib, Module, Op, Provenance, Table, Type, Value};
+use sysyc_ir::{Callee, Concurrency, FuncId, Function, GlobalId, Lib, Module, Op, Provenance, Table, Type, Value};
 
 use super::CallGraph;
 
@@ -109,6 +109,9 @@ pub struct Effects {
     summaries: Table<FuncId, Summary>,
     library: Vec<Summary>,
     bindings: Table<FuncId, Bindings>,
+    pub concurrency: Table<FuncId, Concurrency>,
+    /// The globals that some concurrent function may write.
+    pub written_concurrently: Objects,
 }
 
 impl Effects {
@@ -118,6 +121,8 @@ impl Effects {
             summaries: Table::default(),
             library: Lib::ALL.iter().map(|&lib| Summary::of_library(lib)).collect(),
             bindings: Table::default(),
+            concurrency: module.concurrency(),
+            written_concurrently: Objects::default(),
         };
         let provenances: Vec<Provenance> = module.functions.iter().map(Provenance::new).collect();
         let order: Vec<(FuncId, bool)> =
@@ -138,7 +143,24 @@ impl Effects {
                 effects.bindings[id] = bindings;
             }
         }
+        effects.written_concurrently = effects.concurrent_writes(module);
         effects
+    }
+
+    fn concurrent_writes(&self, module: &Module) -> Objects {
+        let mut written = Objects::default();
+        for id in module.function_ids().filter(|&id| self.concurrency[id] != Concurrency::Serial) {
+            let writes = &self.summary(id).writes;
+            written.unknown |= writes.unknown;
+            written.globals.union_with(&writes.globals);
+            for &param in &writes.params {
+                match self.param_globals(id, param) {
+                    Some(globals) => written.globals.union_with(globals),
+                    None => written.unknown = true,
+                }
+            }
+        }
+        written
     }
 
     pub fn summary(&self, id: FuncId) -> &Summary {

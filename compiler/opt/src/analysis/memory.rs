@@ -1,6 +1,6 @@
 //! Alias analysis within one function, from the whole program's effect summaries and from subscripts.
 
-use sysyc_ir::{FuncId, Function, Global, Op, Provenance, Type, Value};
+use sysyc_ir::{Concurrency, FuncId, Function, Global, Op, Provenance, Type, Value};
 
 use super::{Address, Effects, Objects, Summary};
 
@@ -59,11 +59,18 @@ impl<'a> Memory<'a> {
         reached.map_or_else(|| (0..self.globals.len()).any(is_constant), |set| set.ones().any(is_constant))
     }
 
-    /// Whether the other core may be writing the word although this one loads it. Both cores name the same fixed
-    /// word, at most one stores to it, and a load of it may have moved ahead of the test that tells which.
-    pub fn may_be_contested(&self, f: &Function, place: &Location) -> bool {
-        let is_local = place.root.is_some_and(|root| matches!(f.op(root), Op::Slot(_)));
-        self.effects.calls.is_forked(self.id) && place.address.words.terms.is_empty() && !is_local
+    /// Whether the other core may change some of the object while this function runs. No access to such an object
+    /// may be invented, except to a word that is accessed anyway or that a `Section` covers.
+    pub fn is_contested(&self, f: &Function, root: Option<Value>) -> bool {
+        let own_writes = &self.effects.summary(self.id).writes;
+        match (self.effects.concurrency[self.id], root.map(|root| f.op(root))) {
+            (Concurrency::Serial, _) => false,
+            // Only a function that forks can share its frame, and that one may write anything.
+            (_, Some(Op::Slot(_))) => own_writes.unknown,
+            (Concurrency::BesideItself, _) => self.reaches(f, own_writes, f.params(), root),
+            (Concurrency::BesideAny, Some(Op::Global(id))) => self.effects.written_concurrently.has_global(id),
+            (Concurrency::BesideAny, _) => true,
+        }
     }
 
     pub fn location_at(&self, f: &Function, pointer: Value, ty: Type) -> Location {
@@ -102,7 +109,7 @@ impl<'a> Memory<'a> {
     pub fn may_write(&self, f: &Function, inst: Value, root: Option<Value>) -> bool {
         match f.op(inst) {
             Op::Store => self.may_be_same_object(f, self.root(f, f.arg(inst, 1)), root),
-            Op::Call(callee) => self.call_reaches(f, inst, &self.effects.of_callee(callee).writes, root),
+            Op::Call(callee) => self.reaches(f, &self.effects.of_callee(callee).writes, f.args(inst), root),
             _ => false,
         }
     }
@@ -111,7 +118,7 @@ impl<'a> Memory<'a> {
     pub fn may_read(&self, f: &Function, inst: Value, root: Option<Value>) -> bool {
         match f.op(inst) {
             Op::Load => self.may_be_same_object(f, self.root(f, f.arg(inst, 0)), root),
-            Op::Call(callee) => self.call_reaches(f, inst, &self.effects.of_callee(callee).reads, root),
+            Op::Call(callee) => self.reaches(f, &self.effects.of_callee(callee).reads, f.args(inst), root),
             _ => false,
         }
     }
@@ -144,14 +151,15 @@ impl<'a> Memory<'a> {
         self.summary(f, inst).is_some_and(|summary| summary.timer)
     }
 
-    fn call_reaches(&self, f: &Function, call: Value, objects: &Objects, root: Option<Value>) -> bool {
+    /// Whether the objects of a call with these arguments may include `root`.
+    fn reaches(&self, f: &Function, objects: &Objects, args: &[Value], root: Option<Value>) -> bool {
         let Some(root) = root.filter(|_| !objects.unknown) else { return !objects.is_empty() };
         let by_name = match f.op(root) {
             Op::Global(id) => objects.has_global(id),
             Op::Param(index) => self.effects.param_may_reach(self.id, index, &objects.globals),
             _ => false,
         };
-        let passed = |&index: &u32| self.may_be_same_object(f, self.root(f, f.arg(call, index as usize)), Some(root));
+        let passed = |&index: &u32| self.may_be_same_object(f, self.root(f, args[index as usize]), Some(root));
         by_name || objects.params.iter().any(passed)
     }
 }

@@ -88,6 +88,9 @@ impl<'a> Speculation<'a> {
         if certain.iter().any(|&made| is_covered_by(f, access, made)) {
             return true;
         }
+        if self.memory.is_contested(f, self.memory.root(f, pointer)) {
+            return false;
+        }
         let base = Subscripts::of(f, pointer).base;
         let words = i64::from(ty.bytes() / 4);
         // Between the start of an array and a valid access, all is in one object.

@@ -12,8 +12,7 @@ pub fn run(module: &mut Module, _: &mut Context) -> bool {
     // Callers first, so that a constant is handed down a whole chain.
     for id in calls.bottom_up().rev() {
         let sites = calls.call_sites(id);
-        let is_forked = sites.iter().any(|&(caller, call)| module[caller].callee(call) == Some(Callee::Fork(id)));
-        if !sites.is_empty() && !module[id].is_main() && !is_forked {
+        if !sites.is_empty() && !module[id].is_main() && !calls.is_forked(id) {
             changed |= substitute_constants(module, id, sites)
                 | drop_result(module, id, sites)
                 | drop_params(module, id, sites);

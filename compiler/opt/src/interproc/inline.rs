@@ -42,7 +42,7 @@ pub fn run(module: &mut Module, _: &mut Context) -> bool {
         let (loops, is_recursive) = (module[caller].loops(), calls.is_recursive(caller));
         let (mut total, mut frame) = (size(&module[caller]), frame_words(&module[caller]));
         let mut sites = direct_calls(&module[caller]);
-        sites.retain(|&(_, callee)| !calls.is_recursive(callee));
+        sites.retain(|&(_, callee)| !calls.is_recursive(callee) && !calls.is_forked(callee));
         let mut chosen = Vec::new();
         // The hottest calls get the room first.
         let depth = |call: Value| loops.block_depth(module[caller].home(call));

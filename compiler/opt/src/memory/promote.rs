@@ -6,7 +6,7 @@
 use sysyc_ir::{Block, Builder, Function, Op, Type, Value};
 
 use crate::Context;
-use crate::analysis::{Alias, Evolution, Location, Memory, Speculation, is_covered_by};
+use crate::analysis::{Alias, Evolution, Location, Memory, Speculation};
 use crate::transform::{Loop, Variable};
 
 /// Each candidate is compared with every access.
@@ -33,13 +33,8 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
             let Some(group) = sole_accesses(f, memory, &evolution, &accesses, place, f.ty(f.arg(*store, 0))) else {
                 continue;
             };
-            let is_certain =
-                group.iter().any(|&inst| lp.runs_before_any_exit(f.home(inst)) && is_covered_by(f, *store, inst));
-            // A stale value written back could undo the other core's store, so an element must be sure to be accessed.
-            let is_shared = memory.effects.calls.is_forked(memory.id);
-            let is_safe =
-                is_certain || (!is_shared && speculation.is_safe(f, *store, lp.preheader(f), std::iter::empty()));
-            if is_safe && !memory.may_be_contested(f, place) && !memory.may_be_read_only(f, place.root) {
+            let certain = group.iter().copied().filter(|&inst| lp.runs_before_any_exit(f.home(inst)));
+            if speculation.is_safe(f, *store, lp.preheader(f), certain) && !memory.may_be_read_only(f, place.root) {
                 promote(f, lp, f.arg(*store, 1), f.ty(f.arg(*store, 0)), &group);
                 promoted += 1;
             }

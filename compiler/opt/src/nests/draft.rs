@@ -106,9 +106,16 @@ impl<'a> Draft<'a> {
     }
 
     /// That an access could be made in any iteration of the loops around it, whether or not the program makes it.
-    pub fn is_in_bounds(&self, nest: &Nest, access: &Access) -> Condition {
-        let words = self.site.reach.words(self.f, self.site.memory.id, self.site.memory.globals, access.base);
-        words.map_or(Condition::NEVER, |words| nest.stays_within(access, words))
+    pub fn is_always_safe(&self, nest: &Nest, access: &Access) -> Condition {
+        let memory = &self.site.memory;
+        let Some(words) = self.site.reach.words(self.f, memory.id, memory.globals, access.base) else {
+            return Condition::NEVER;
+        };
+        let is_inside = nest.stays_within(access, words);
+        if memory.is_contested(self.f, memory.root(self.f, access.base)) {
+            return is_inside.and(nest.is_owned(access));
+        }
+        is_inside
     }
 
     /// That an access could be made ahead of `outer`, for any values of the counters from there inwards.
@@ -121,6 +128,6 @@ impl<'a> Draft<'a> {
             }
             _ => Condition::NEVER,
         }));
-        self.is_in_bounds(nest, access).or(is_made_anyway)
+        self.is_always_safe(nest, access).or(is_made_anyway)
     }
 }

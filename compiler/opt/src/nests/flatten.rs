@@ -27,7 +27,7 @@ pub fn flatten(draft: &mut Draft, nest: &Nest, level: &Level, limit: usize) -> R
         };
         let guarded = || nest.accesses.iter().filter(|access| region.contains(&access.block));
         let risky = guarded().filter(|access| !is_made_anyway(access));
-        let is_safe = Condition::all(risky.map(|access| draft.is_in_bounds(nest, access)));
+        let is_safe = Condition::all(risky.map(|access| draft.is_always_safe(nest, access)));
         if speculated > limit || guarded().any(|access| draft.may_write_constant(access)) || !draft.require(is_safe) {
             return Err(DIVERGES);
         }

@@ -52,7 +52,7 @@ fn panel_for<'a>(draft: &Draft, nest: &'a Nest, columns: &Level, load: &'a Acces
     let mut condition = nest.is_counted(level).and(draft.is_safe_ahead_of(nest, load, repeater));
     // The loop that repeats might not run at all.
     if !root.always_runs(repeater.header) {
-        condition = condition.and(draft.is_in_bounds(nest, load));
+        condition = condition.and(draft.is_always_safe(nest, load));
     }
     let mut stores = Vec::new();
     for store in nest.stores().filter(|store| nest.may_be_same_object(load, store)) {

@@ -147,7 +147,7 @@ impl Converter<'_> {
     /// What the head last loaded from where a store of the only arm goes. Writing that back changes nothing.
     fn old_value(&self, f: &Function, diamond: &Diamond, store: Value) -> Option<Value> {
         let place = self.memory.location(f, store).filter(|_| diamond.arms.contains(&None))?;
-        if self.memory.may_be_read_only(f, place.root) || self.memory.may_be_contested(f, &place) {
+        if self.memory.may_be_read_only(f, place.root) {
             return None;
         }
         let before = std::iter::successors(Some(f.terminator(diamond.head)), |&inst| f.prev(inst)).take(WINDOW);

@@ -35,6 +35,8 @@ pub struct Body<'a> {
     pub steps: FxHashMap<Value, Linear>,
     /// The object that each load and store accesses, where that is known.
     pub roots: FxHashMap<Value, Option<Value>>,
+    /// The loads and stores of objects that the other core may be changing.
+    pub contested: Vec<Value>,
     /// True in an iteration that must be left to the scalar loop, with all that follow it.
     pub exit: Option<Value>,
     /// What must hold for the block to be safe in all iterations.

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use sysyc_ir::{Builder, Cond, Op, Type, Value};
 
 use super::body::Stream;
-use crate::analysis::{Address, Evolution, Linear};
+use crate::analysis::{Address, Evolution, Linear, Section};
 use crate::transform::Loop;
 
 /// How many words one address lies above another in the first iteration, modulo 2^32.
@@ -39,6 +39,8 @@ impl Gap {
 pub enum Check {
     /// The stream stays inside one of these objects, each given with its size in words.
     Inside { stream: Stream, objects: Vec<(Value, u32)> },
+    /// The stream stays inside a section that this core owns.
+    Owned { stream: Stream, section: Section },
     /// Two streams of one step do not follow each other too closely.
     Distance { gap: Gap, forbidden: RangeInclusive<i32> },
     /// Two streams cover separate stretches of memory.
@@ -66,6 +68,14 @@ impl Check {
                     is_inside = b.or(is_inside, both);
                 }
                 is_inside
+            }
+            Check::Owned { stream, section } => {
+                let [low, end] = section.emit_ends(b);
+                let [first, last] = ends(b, evolution, stream, section.array, last).map(|word| {
+                    let (is_from_low, is_below_end) = (b.cmp(Cond::Ge, word, low), b.cmp(Cond::Lt, word, end));
+                    b.and(is_from_low, is_below_end)
+                });
+                b.and(first, last)
             }
             Check::Distance { gap, forbidden } => {
                 let gap = gap.emit(b, evolution);

@@ -1,7 +1,7 @@
 //! Makes the `Body` of a loop. Every access of it runs in every iteration, so a conditional one must be made harmless:
 //!
-//! - if the iteration is sure to touch the same word anyway, or a check shows that the word lies inside an object, a
-//!   load just runs, and a store writes back the old value where its condition is false;
+//! - if the iteration is sure to touch the same word anyway, or checks show that the word lies inside an object and
+//!   is not the other core's, a load just runs, and a store writes back the old value where its condition is false;
 //! - otherwise the access goes to a spare word where its condition is false.
 
 use rustc_hash::FxHashMap;
@@ -9,9 +9,8 @@ use sysyc_ir::{Args, Block, Function, Op, Type, Value};
 
 use super::Refusal;
 use super::body::Body;
-use super::checks::Check;
 use super::predicates::{Predicates, covers};
-use super::speculation::{may_write_back, possible_objects};
+use super::speculation::safety_checks;
 use crate::analysis::{Address, Alias, Evolution, Location, Memory};
 use crate::transform::Loop;
 
@@ -48,7 +47,7 @@ pub fn flatten<'a>(f: &mut Function, lp: &'a Loop, memory: &Memory, block: Block
         _ => None,
     };
     let (origins, roots, steps) = (FxHashMap::default(), FxHashMap::default(), lp.insts(f).filter_map(step).collect());
-    let body = Body { lp, block, origins, steps, roots, exit: None, checks: Vec::new() };
+    let body = Body { lp, block, origins, steps, roots, contested: Vec::new(), exit: None, checks: Vec::new() };
     let access = |inst| {
         let (pointer, _) = f.access(inst)?;
         let exact = Address { base: pointer, words: Default::default() };
@@ -103,10 +102,9 @@ impl<'a> Flattener<'a, '_> {
         let stored = (f.op(inst) == Op::Store).then(|| self.code.copy_of(f.arg(inst, 0)));
         let is_plain_store = stored.is_some() && (f.as_const(runs) == Some(1) || self.is_overwritten_if_skipped(f, at));
         let (place, is_certain) = (&self.accesses[at].location, self.every_path_has(f, at, |_| true));
-        let is_allowed =
-            stored.is_none() || is_plain_store || may_write_back(f, self.body.lp, self.memory, place, is_certain);
+        let is_allowed = stored.is_none() || is_plain_store || !self.memory.may_be_read_only(f, place.root);
         let is_inside = is_plain_store || (is_certain && self.body.lp.exits.len() == 1);
-        let is_harmless = is_allowed && (is_inside || self.check_bounds(f, place.root, pointer));
+        let is_harmless = is_allowed && (is_inside || self.check_safety(f, place.root, pointer));
         match stored {
             None if is_harmless => Ok(self.load(f, at, ty, pointer)),
             Some(value) if is_plain_store => Ok(self.store(f, at, value, pointer)),
@@ -124,13 +122,14 @@ impl<'a> Flattener<'a, '_> {
         }
     }
 
-    /// Adds a check that the pointer stays inside an object, if that can be done.
-    fn check_bounds(&mut self, f: &mut Function, root: Option<Value>, pointer: Value) -> bool {
-        let objects = possible_objects(f, self.memory, root);
-        let Some(stream) = self.body.stream(f, pointer).filter(|_| !objects.is_empty()) else { return false };
-        let check = Check::Inside { stream, objects };
-        if !self.body.checks.contains(&check) {
-            self.body.checks.push(check);
+    /// Adds the checks that make an access through the pointer safe in every iteration, if there are such.
+    fn check_safety(&mut self, f: &mut Function, root: Option<Value>, pointer: Value) -> bool {
+        let Some(stream) = self.body.stream(f, pointer) else { return false };
+        let Some(checks) = safety_checks(f, self.memory, root, stream) else { return false };
+        for check in checks {
+            if !self.body.checks.contains(&check) {
+                self.body.checks.push(check);
+            }
         }
         true
     }
@@ -191,7 +190,9 @@ impl<'a> Flattener<'a, '_> {
             Some(value) => f.append(self.body.block, Op::Store, Type::Void, &[value, pointer]),
             None => f.append(self.body.block, Op::Load, ty, &[pointer]),
         };
-        self.body.roots.insert(inst, self.accesses[at].location.root);
+        let root = self.accesses[at].location.root;
+        self.body.roots.insert(inst, root);
+        self.body.contested.extend(self.memory.is_contested(f, root).then_some(inst));
         inst
     }
 }

@@ -105,10 +105,20 @@ impl<'a> Plan<'a> {
         let stride = self.body.accessed(f, inst).and_then(|stream| stream.stride());
         match f.op(inst) {
             Op::Phi => vector_type(f.ty(inst)).is_some(),
-            Op::Load => matches!(stride, Some(-2 | -1 | 1 | 2)),
-            Op::Store => matches!(stride, Some(-1 | 1)),
+            Op::Load if matches!(stride, Some(-2 | 2)) => self.may_read_between(f, inst),
+            Op::Load | Op::Store => matches!(stride, Some(-1 | 1)),
             _ => can_widen(f, inst, |value| self.is_uniform(f, value)),
         }
+    }
+
+    /// A vector load of every second word also reads those between, which must not be the other core's.
+    fn may_read_between(&self, f: &Function, load: Value) -> bool {
+        let own = self.body.accessed(f, load).expect("a load with a stride");
+        let mut others = f.insts(self.body.block).filter_map(|inst| self.body.accessed(f, inst));
+        !self.body.contested.contains(&load)
+            || others.any(|other| {
+                other.step == own.step && matches!(other.address.distance_from(&own.address), Some(-1 | 1))
+            })
     }
 
     /// A load or a phi that is only needed lane by lane is cheaper that way than taken out of a vector.

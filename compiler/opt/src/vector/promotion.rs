@@ -7,7 +7,7 @@ use super::body::Stream;
 use super::checks::{Check, Gap};
 use super::is_candidate;
 use super::skeleton::Count;
-use super::speculation::{may_write_back, possible_objects};
+use super::speculation::safety_checks;
 use crate::Context;
 use crate::analysis::{Address, Alias, Counted, Evolution, Linear, Memory};
 use crate::memory::promote::promote;
@@ -92,12 +92,11 @@ impl Place {
         place.passing.dedup();
         place.checks.dedup();
         let is_certain = place.accesses.iter().any(|&inst| lp.always_runs(f.home(inst)));
-        if !lp.always_runs(f.home(store)) && !may_write_back(f, lp, memory, &own, is_certain) {
+        if !lp.always_runs(f.home(store)) && memory.may_be_read_only(f, own.root) {
             return None;
         }
         if !is_certain {
-            let objects = Some(possible_objects(f, memory, own.root)).filter(|objects| !objects.is_empty())?;
-            place.checks.push(Check::Inside { stream: word, objects });
+            place.checks.extend(safety_checks(f, memory, own.root, word)?);
         }
         Some(place)
     }

@@ -6,8 +6,7 @@
 //! row into the next; instead the difference is taken modulo a row, after Maslov's delinearization. What cannot be
 //! settled at compile time, such as `n <= 1024`, is the answer's `Condition`.
 //!
-//! An access counts as made in every iteration that the loop bounds allow, whatever `if` stands around it. So a
-//! later pass may turn a conditional store into one that writes the old value back.
+//! An access counts as made in every iteration that the loop bounds allow, whatever `if` stands around it.
 
 mod axis;
 mod condition;
@@ -15,6 +14,7 @@ mod level;
 mod nest;
 mod polynomial;
 mod samples;
+mod sections;
 
 pub use axis::Axis;
 pub use condition::Condition;
@@ -22,6 +22,7 @@ pub use level::Level;
 pub use nest::{Access, Nest};
 pub use polynomial::Polynomial;
 pub use samples::Outlook;
+pub use sections::Slices;
 
 use polynomial::Symbol;
 use samples::Samples;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use sysyc_ir::{Block, Function, LoopId, Op, Type, Value};
 
 use super::{Condition, Level, Polynomial, Samples};
-use crate::analysis::{Counter, Memory, Ranges};
+use crate::analysis::{Counter, Memory, Ranges, Section};
 use crate::transform::Loop;
 
 const MAX_INSTRUCTIONS: usize = 1200;
@@ -62,6 +62,8 @@ pub struct Nest {
     pub(super) invariants: BTreeMap<Value, (i128, i128)>,
     /// The pairs of different roots that may be one object.
     pub(super) overlapping: Vec<[Option<Value>; 2]>,
+    /// The array of each `Section` that this core owns, with its other four operands.
+    pub(super) owned: Vec<(Value, [Polynomial; 4])>,
     /// What the counters beside each level's own hold.
     followers: FxHashMap<Value, Polynomial>,
     pub(super) samples: Samples,
@@ -89,6 +91,7 @@ impl Nest {
             variants: FxHashMap::default(),
             invariants: BTreeMap::new(),
             overlapping: Vec::new(),
+            owned: Vec::new(),
             followers: FxHashMap::default(),
             samples: Samples::default(),
         };
@@ -97,6 +100,9 @@ impl Nest {
             describer.add_level(&mut nest, level);
         }
         describer.add_accesses(&mut nest, memory)?;
+        if memory.effects.calls.is_forked(memory.id) {
+            describer.add_sections(&mut nest);
+        }
         let around = root.forest.enclosing(root.header).skip(1).map_while(find).filter_map(|lp| Level::of(f, lp));
         nest.samples = Samples::new(f, &nest, around.collect());
         Ok(nest)
@@ -237,6 +243,14 @@ impl Describer<'_> {
         let (is_store, root) = (f.op(inst) == Op::Store, memory.root(f, pointer));
         nest.accesses.push(Access { inst, is_store, block: f.home(inst), base, words, rows, root, is_exact });
         Ok(())
+    }
+
+    fn add_sections(&self, nest: &mut Nest) {
+        for Section { array, from, to, stride, offset } in Section::all(self.f) {
+            let operands = [from, to, stride, offset].map(|value| nest.polynomial(self.f, value));
+            operands.iter().for_each(|operand| self.add_symbols(nest, operand));
+            nest.owned.push((array, operands));
+        }
     }
 
     fn add_symbols(&self, nest: &mut Nest, polynomial: &Polynomial) {

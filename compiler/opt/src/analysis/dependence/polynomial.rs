@@ -136,6 +136,16 @@ impl Polynomial {
         Polynomial::from_terms(self.terms.iter().map(|(monomial, &by)| (monomial.iter().map(prime).collect(), by)))
     }
 
+    /// The same in other values, if `rename` knows them all.
+    pub fn renamed(&self, rename: impl Fn(Value) -> Option<Value>) -> Option<Polynomial> {
+        let mut terms = Vec::new();
+        for (monomial, &coefficient) in &self.terms {
+            let symbols = monomial.iter().map(|&symbol| Some(Symbol { value: rename(symbol.value)?, ..symbol }));
+            terms.push((symbols.collect::<Option<_>>()?, coefficient));
+        }
+        Some(Polynomial::from_terms(terms))
+    }
+
     /// What is left after taking away the multiples of `modulus` that can be seen.
     pub fn modulo(&self, modulus: &Polynomial) -> Polynomial {
         let Some((leading, divisor)) = modulus.leading_term() else { return self.clone() };

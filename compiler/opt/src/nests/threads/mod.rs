@@ -18,7 +18,7 @@ use super::draft::Draft;
 use super::reshape::{Span, round_down};
 use super::sweep::{Done, NestPass, Site, sweep};
 use crate::Context;
-use crate::analysis::dependence::{Axis, Nest, Outlook};
+use crate::analysis::dependence::{Access, Axis, Nest, Outlook, Slices};
 use crate::transform::remove_trivial_phis;
 
 /// Instructions to run, below which handing work over, and moving its data between the caches, costs more than it saves.
@@ -111,12 +111,15 @@ impl Threads {
         carried::simplify_counters(draft.f, &nest, root, &axis);
         let called: Vec<FuncId> = nest.calls.iter().filter_map(|&call| draft.f.callee(call)?.function()).collect();
 
+        let mut slices = slices_to_promise(&nest, &axis);
+        slices.retain(|slices| draft.require(slices.holds.clone()));
+
         let (last, exit) = root.exits[0];
         remove_trivial_phis(draft.f, &draft.f.phi_list(exit));
         let done = draft.f.add_block();
         draft.f.set_return(done, None);
         draft.f.redirect(last, exit, done);
-        let outlined = Outlined::new(draft, [original.root().header, done], &nest, &axis, &reductions)?;
+        let outlined = Outlined::new(draft, [original.root().header, done], &nest, &axis, &reductions, &slices)?;
         let id = FuncId::new(self.callees.len() + self.parts.len());
         let mut b = Builder::at_end(draft.f, draft.entry);
         let spans = cut(&mut b, &nest, &axis, is_uneven);
@@ -158,6 +161,26 @@ impl Threads {
             }
         }
     }
+}
+
+/// The arrays that the nest writes and also accesses under a test. Later passes may want to skip such a test, and for
+/// that they must know which words are this core's own.
+fn slices_to_promise(nest: &Nest, axis: &Axis) -> Vec<Slices> {
+    let is_conditional = |access: &Access| {
+        let mut inner = access.block;
+        for lp in nest.loops.iter().rev().filter(|lp| lp.contains(access.block)) {
+            if !lp.runs_before_any_exit(inner) && (!lp.always_runs(inner) || lp.exits.len() > 1) {
+                return true;
+            }
+            inner = lp.header;
+        }
+        false
+    };
+    let mut models: Vec<&Access> = nest.stores().collect();
+    models.sort_by_key(|store| store.base);
+    models.dedup_by_key(|store| store.base);
+    models.retain(|store| nest.accesses.iter().any(|access| access.base == store.base && is_conditional(access)));
+    models.into_iter().filter_map(|store| nest.slices(axis, store)).collect()
 }
 
 /// The worker's part of the axis, then the main thread's. If the work of an iteration may rise or fall along the

@@ -4,7 +4,8 @@
 use rustc_hash::FxHashMap;
 use sysyc_ir::{Args, Block, Builder, Cond, Function, MAX_FORK_ARGS, Op, Type, Value};
 
-use crate::analysis::dependence::{Axis, Nest};
+use crate::analysis::Section;
+use crate::analysis::dependence::{Axis, Nest, Slices};
 use crate::nests::Refusal;
 use crate::nests::carried::Reduction;
 use crate::nests::draft::Draft;
@@ -34,6 +35,7 @@ impl Outlined {
         nest: &Nest,
         axis: &Axis,
         reductions: &[Reduction],
+        slices: &[Slices],
     ) -> Result<Outlined, Refusal> {
         let (f, root) = (&*draft.f, nest.root());
         let mut function = Function::new(&format!("{}.part", f.name), &[Type::Ptr], Type::Void);
@@ -51,6 +53,9 @@ impl Outlined {
         }
         let span = outlined.load_span(nest, axis);
         let (entry, g) = (outlined.function.entry(), &mut outlined.function);
+        for slices in slices {
+            promise_section(&mut Builder::at_end(g, entry), slices, span, &values);
+        }
         let copy = Region::capture(f, &[root.blocks(), &[done]].concat()).paste(g, values);
         g.set_jump(entry, copy.block(root.header));
         for phi in f.phis(root.header) {
@@ -144,6 +149,20 @@ impl Outlined {
     pub fn emit_result(&self, b: &mut Builder, arguments: &[Value], index: usize) -> Value {
         let place = field(b, arguments[0], RESULTS + index);
         b.load(Type::I32, place)
+    }
+}
+
+/// Promises that the slices of a span are this core's own. `imported` has the part's copies of the caller's values.
+fn promise_section(b: &mut Builder, slices: &Slices, span: Span, imported: &FxHashMap<Value, Value>) {
+    // Where the words fall as the loop goes on, the span's limit is their lower end, and its own slice is left out.
+    let words_rise = (span.step > 0) == (slices.stride.leading_sign() > 0);
+    let (from, to) = if words_rise { (span.start, span.limit) } else { (span.limit, span.start) };
+    let offset = if words_rise { slices.offset.clone() } else { slices.offset.clone() + &slices.width() };
+    let import = |value| imported.get(&value).copied();
+    if let (Some(array), Some(stride), Some(offset)) =
+        (import(slices.array), slices.stride.renamed(import), offset.renamed(import))
+    {
+        Section { array, from, to, stride: stride.emit(b, Type::I32), offset: offset.emit(b, Type::I32) }.promise(b);
     }
 }
 
