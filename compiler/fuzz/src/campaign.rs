@@ -12,6 +12,8 @@ use crate::options::{Mode, Options};
 use crate::shrink::shrink;
 
 const BATCH_SIZE: usize = 100;
+/// gcc confirms the expected behaviour of every program that fails, and of one in this many of the others.
+const ORACLE_SAMPLE: usize = 8;
 const MAX_SHRINK_TESTS: usize = 1500;
 
 /// Says whether every program passed.
@@ -29,6 +31,9 @@ pub fn run(options: &Options) -> io::Result<bool> {
     }
     let emulated = if options.mode == Mode::Qemu { &options.targets[..] } else { &[] };
     let harness = Harness::new(options.sysyc()?, emulated, options.mode == Mode::Sanitize)?;
+    if !harness.audits && matches!(options.mode, Mode::Qemu | Mode::Interpret) {
+        eprintln!("note: this compiler cannot count steps, so only its output and exit code are checked");
+    }
     let flag_sets = options.flag_sets();
     let tally = Mutex::new(Tally { passed: vec![0; flag_sets.len()], ..Tally::default() });
     let campaign = Campaign { options, families, flag_sets, harness, tally };
@@ -93,7 +98,11 @@ impl Campaign<'_> {
     }
 
     fn check(&self, batch: &mut Batch, target: Target) -> io::Result<Vec<Verdict>> {
-        if self.options.mode == Mode::Qemu { batch.check_emulated(target) } else { batch.check_interpreted(target) }
+        match self.options.mode {
+            Mode::Qemu => batch.check_emulated(target),
+            Mode::Compile => batch.check_compiled(target),
+            _ => batch.check_interpreted(target),
+        }
     }
 
     fn test(&self, seeds: &[u64]) -> io::Result<()> {
@@ -102,10 +111,12 @@ impl Campaign<'_> {
         let trial = |(case, &seed)| Trial { case, flags: &self.flag_sets[self.flag_set(seed)] };
         let trials: Vec<_> = cases.iter().zip(seeds).map(trial).collect();
         let mut batch = self.harness.batch(&trials)?;
-        let mut checks = vec![(None, batch.check_twins()?)];
+        let mut checks = Vec::new();
         for &target in self.options.targets.iter().filter(|_| self.options.mode != Mode::Sanitize) {
             checks.push((Some(target), self.check(&mut batch, target)?));
         }
+        let has_failed = |index: usize| checks.iter().any(|(_, verdicts)| verdicts[index].is_err());
+        checks.insert(0, (None, self.ask_gcc(&trials, has_failed)?));
         let mut tally = self.tally();
         for (index, &seed) in seeds.iter().enumerate() {
             match checks.iter().find_map(|(target, verdicts)| Some((*target, verdicts[index].clone().err()?))) {
@@ -123,6 +134,17 @@ impl Campaign<'_> {
             eprint!("{} of {}\r", tally.passed.iter().sum::<usize>() + tally.failures.len(), self.options.count);
         }
         Ok(())
+    }
+
+    fn ask_gcc(&self, trials: &[Trial], has_failed: impl Fn(usize) -> bool) -> io::Result<Vec<Verdict>> {
+        let is_asked = |&at: &usize| self.options.mode == Mode::Sanitize || at % ORACLE_SAMPLE == 0 || has_failed(at);
+        let asked: Vec<_> = (0..trials.len()).filter(is_asked).collect();
+        let sample: Vec<_> = asked.iter().map(|&index| trials[index]).collect();
+        let mut verdicts = vec![Ok(()); trials.len()];
+        for (index, verdict) in asked.into_iter().zip(self.harness.batch(&sample)?.check_twins()?) {
+            verdicts[index] = verdict;
+        }
+        Ok(verdicts)
     }
 
     /// Gives the arguments with which sysyc fails on the saved file.
@@ -149,7 +171,8 @@ impl Campaign<'_> {
             verdicts.ok()?.pop()?.err()
         };
         // Interpreting needs no linker and no QEMU, so it is the faster test of a fault that it shows too.
-        let wanted = self.options.mode == Mode::Interpret || failure.fault.stage == Stage::Run;
+        let may_show = matches!(failure.fault.stage, Stage::Run | Stage::Trap | Stage::Steps);
+        let wanted = self.options.mode == Mode::Interpret || may_show;
         let interpreted = if wanted { fault_of(&case, true) } else { None };
         let fault = interpreted.as_ref().unwrap_or(&failure.fault);
         let started = Instant::now();

@@ -29,10 +29,12 @@ const ROTATION: [&str; 14] = [
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Mode {
-    /// Run the assembly under QEMU
+    /// Run the optimized IR in sysyc's interpreter, and the assembly under QEMU
     Qemu,
-    /// Run the optimized IR in sysyc's interpreter
+    /// Only run the optimized IR in sysyc's interpreter
     Interpret,
+    /// Only compile and assemble
+    Compile,
     /// Leave sysyc out, and check the programs themselves: run their twins under ASan and UBSan
     Sanitize,
     /// Only write the programs, with their input and output, to the output folder

@@ -12,6 +12,12 @@ pub enum Stage {
     Assemble,
     Link,
     Run,
+    /// The interpreter finds a race or a stray access in the optimized IR, or does not come to an end.
+    Trap,
+    /// The program is right, but over its budget of steps.
+    Steps,
+    /// The program is right, but over its budget of stack.
+    Stack,
 }
 
 #[derive(Clone, Debug)]
@@ -43,6 +49,9 @@ impl fmt::Display for Fault {
             Stage::Assemble => "the assembler fails",
             Stage::Link => "the linker fails",
             Stage::Run => "wrong code",
+            Stage::Trap => "the interpreter stops",
+            Stage::Steps => "takes too many steps",
+            Stage::Stack => "takes too many bytes of stack",
         };
         write!(out, "{what}: {}", self.message)
     }
@@ -57,6 +66,8 @@ pub enum Ending {
 pub struct Observed {
     pub ending: Ending,
     pub output: Vec<u8>,
+    /// Zero where it is not measured.
+    pub stack_bytes: u64,
 }
 
 const ALARM: i32 = 14;

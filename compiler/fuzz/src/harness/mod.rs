@@ -2,6 +2,7 @@
 //!
 //! Starting gcc, the linker and QEMU costs more than a small program does, so each serves a whole batch.
 
+mod budget;
 mod fault;
 mod platform;
 mod process;
@@ -9,12 +10,13 @@ mod process;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub use fault::{Fault, Stage};
 pub use platform::Target;
 use tempfile::TempDir;
 
+use self::budget::Usage;
 use self::fault::{Ending, Observed};
 use self::platform::{Platform, entry};
 use crate::case::Case;
@@ -25,6 +27,9 @@ const SANITIZER_FLAGS: &[&str] = &["-fsanitize=address,undefined,float-cast-over
 
 /// Processor time for one run of sysyc, which usually needs a few hundredths of this.
 const SYSYC_SECONDS: u32 = 10;
+
+/// A program with more globals than this is linked alone, since code cannot reach more than 2 GiB of them.
+const SHARED_LINK_BYTES: usize = 32 << 20;
 
 pub type Verdict = Result<(), Fault>;
 
@@ -40,6 +45,8 @@ pub struct Trial<'a> {
 
 pub struct Harness {
     sysyc: PathBuf,
+    /// False for a compiler that lacks the hidden flags with which sysyc saves its assembly and its count of steps.
+    pub audits: bool,
     oracle: Platform,
     /// Empty when programs are only interpreted.
     platforms: Vec<(Target, Platform)>,
@@ -53,12 +60,21 @@ impl Harness {
         let oracle = Platform::new(None, &flags, scratch.path())?;
         let platform = |&target| Ok((target, Platform::new(Some(target), &["-static", "-s"], scratch.path())?));
         let platforms = emulated.iter().map(platform).collect::<io::Result<_>>()?;
-        Ok(Harness { sysyc, oracle, platforms, scratch })
+        let mut probe = process::limited(&sysyc, SYSYC_SECONDS);
+        probe.current_dir(&scratch).args(["run", "--save-steps=-", "--help"]);
+        let audits = process::run(&mut probe, 1)?.succeeded();
+        Ok(Harness { sysyc, audits, oracle, platforms, scratch })
     }
 
     pub fn batch<'a>(&'a self, trials: &'a [Trial<'a>]) -> io::Result<Batch<'a>> {
-        let batch =
-            Batch { harness: self, trials, folder: tempfile::tempdir_in(&self.scratch)?, passes: PassCounts::new() };
+        let batch = Batch {
+            harness: self,
+            trials,
+            folder: tempfile::tempdir_in(&self.scratch)?,
+            passes: PassCounts::new(),
+            changed_by: vec![Vec::new(); trials.len()],
+            usage: vec![Usage::default(); trials.len()],
+        };
         trials.iter().enumerate().try_for_each(|(index, trial)| trial.case.write_source(&batch.stem(index)))?;
         Ok(batch)
     }
@@ -70,6 +86,9 @@ pub struct Batch<'a> {
     trials: &'a [Trial<'a>],
     folder: TempDir,
     pub passes: PassCounts,
+    /// For each program, the passes that changed it and what it took, in the latest check.
+    changed_by: Vec<Vec<String>>,
+    usage: Vec<Usage>,
 }
 
 impl Batch<'_> {
@@ -91,18 +110,11 @@ impl Batch<'_> {
             .collect())
     }
 
-    /// Runs each program's optimized IR in sysyc's interpreter.
+    /// Runs each program's optimized IR in sysyc's interpreter, and holds it to the budget of steps.
     pub fn check_interpreted(&mut self, target: Target) -> io::Result<Vec<Verdict>> {
-        (0..self.trials.len()).map(|index| self.interpret(index, target)).collect()
-    }
-
-    fn interpret(&mut self, index: usize, target: Target) -> io::Result<Verdict> {
-        let finished = self.sysyc(&["run", "--interpret"], index, target)?;
-        let complaint = finished.error_line().map(str::to_owned);
-        let ending = finished.exit_code.map_or(Ending::Signal(0), Ending::Exit);
-        let verdict =
-            Observed { ending, output: finished.stdout }.compare(&self.trials[index].case.behaviour, Stage::Run);
-        Ok(verdict.map_err(|fault| complaint.map_or(fault, |message| Fault::new(Stage::Compile, message))))
+        let mut verdicts = self.interpret_all(target)?;
+        self.hold_to_budgets(target, &mut verdicts)?;
+        Ok(verdicts)
     }
 
     /// Compiles and assembles each program, but runs none.
@@ -110,24 +122,66 @@ impl Batch<'_> {
         (0..self.trials.len()).map(|index| self.compile(index, target)).collect()
     }
 
+    /// Runs each program's optimized IR in the interpreter and its assembly under QEMU, and holds it to both budgets.
+    pub fn check_emulated(&mut self, target: Target) -> io::Result<Vec<Verdict>> {
+        if !self.harness.audits {
+            return self.emulate_all(target);
+        }
+        let mut verdicts = Vec::new();
+        for index in 0..self.trials.len() {
+            let verdict = self.interpret(index, target, &[&format!("--save-assembly={}.s", entry(index))])?;
+            verdicts.push(if verdict.is_ok() { target.assemble(&self.stem(index), &entry(index))? } else { verdict });
+        }
+        self.run_assembled(target, &mut verdicts)?;
+        self.hold_to_budgets(target, &mut verdicts)?;
+        Ok(verdicts)
+    }
+
+    fn interpret_all(&mut self, target: Target) -> io::Result<Vec<Verdict>> {
+        (0..self.trials.len()).map(|index| self.interpret(index, target, &[])).collect()
+    }
+
+    fn emulate_all(&mut self, target: Target) -> io::Result<Vec<Verdict>> {
+        let mut verdicts = self.check_compiled(target)?;
+        self.run_assembled(target, &mut verdicts)?;
+        Ok(verdicts)
+    }
+
+    fn interpret(&mut self, index: usize, target: Target, more_flags: &[&str]) -> io::Result<Verdict> {
+        let counting = if self.harness.audits { &["--save-steps=steps"][..] } else { &[] };
+        let (finished, compiled) =
+            self.sysyc(&[&["run", "--interpret"], counting, more_flags].concat(), index, target)?;
+        let steps = self.take_file("steps")?.and_then(|text| text.trim().parse().ok());
+        if !compiled {
+            return Ok(Err(Fault::new(Stage::Compile, finished.complaint())));
+        }
+        let Some(code) = finished.exit_code.filter(|_| steps.is_some() || !self.harness.audits) else {
+            return Ok(Err(Fault::new(Stage::Trap, finished.complaint())));
+        };
+        self.usage[index] = Usage { steps: steps.unwrap_or(0), stack_bytes: 0 };
+        let observed = Observed { ending: Ending::Exit(code), output: finished.stdout, stack_bytes: 0 };
+        Ok(observed.compare(&self.trials[index].case.behaviour, Stage::Run))
+    }
+
     fn compile(&mut self, index: usize, target: Target) -> io::Result<Verdict> {
-        let finished = self.sysyc(&["-S", "-o", &format!("{}.s", entry(index))], index, target)?;
+        let (finished, _) = self.sysyc(&["-S", "-o", &format!("{}.s", entry(index))], index, target)?;
         if !finished.succeeded() {
             return Ok(Err(Fault::new(Stage::Compile, finished.complaint())));
         }
         target.assemble(&self.stem(index), &entry(index))
     }
 
-    /// Runs each program's assembly under QEMU.
-    pub fn check_emulated(&mut self, target: Target) -> io::Result<Vec<Verdict>> {
-        let mut verdicts = self.check_compiled(target)?;
-        let built: Vec<_> = (0..verdicts.len()).filter(|&index| verdicts[index].is_ok()).collect();
-        self.link_and_run(target, &built, &mut verdicts)?;
-        Ok(verdicts)
+    /// Runs the programs that have not failed yet.
+    fn run_assembled(&mut self, target: Target, verdicts: &mut [Verdict]) -> io::Result<()> {
+        let built = (0..verdicts.len()).filter(|&index| verdicts[index].is_ok());
+        let (small, large): (Vec<_>, Vec<_>) =
+            built.partition(|&index| self.trials[index].case.twin.global_bytes() <= SHARED_LINK_BYTES);
+        self.link_and_run(target, &small, verdicts)?;
+        large.into_iter().try_for_each(|index| self.link_and_run(target, &[index], verdicts))
     }
 
     /// Programs that do not link together are tried by halves, to find those at fault.
-    fn link_and_run(&self, target: Target, programs: &[usize], verdicts: &mut [Verdict]) -> io::Result<()> {
+    fn link_and_run(&mut self, target: Target, programs: &[usize], verdicts: &mut [Verdict]) -> io::Result<()> {
         if programs.is_empty() {
             return Ok(());
         }
@@ -138,6 +192,7 @@ impl Batch<'_> {
             (Ok(observed), _) => {
                 for (&index, run) in programs.iter().zip(observed) {
                     verdicts[index] = run.compare(&self.trials[index].case.behaviour, Stage::Run);
+                    self.usage[index].stack_bytes = run.stack_bytes;
                 }
             }
             (Err(fault), &[index]) => verdicts[index] = Err(fault),
@@ -150,25 +205,29 @@ impl Batch<'_> {
         Ok(())
     }
 
-    fn sysyc(&mut self, action: &[&str], index: usize, target: Target) -> io::Result<process::Finished> {
+    /// Also says whether sysyc got through compiling, after which it writes a line `NAME RUNS CHANGES` for each pass.
+    fn sysyc(&mut self, action: &[&str], index: usize, target: Target) -> io::Result<(process::Finished, bool)> {
         let (stem, flags) = (self.stem(index), self.trials[index].flags);
         let mut sysyc = process::limited(&self.harness.sysyc, SYSYC_SECONDS);
         sysyc.current_dir(&self.folder).stdin(File::open(stem.with_extension("in"))?);
         sysyc.args(action).arg(format!("{}.sy", entry(index))).arg(format!("--target={target}"));
         sysyc.args(["-w", "--pass-stats=passes"]).args(flags);
         let finished = process::run(&mut sysyc, 1)?;
-        count_passes(&self.folder.path().join("passes"), &mut self.passes)?;
-        Ok(finished)
-    }
-}
-
-/// Adds and removes the lines `NAME RUNS CHANGES` that sysyc wrote, if it got that far.
-fn count_passes(path: &Path, counts: &mut PassCounts) -> io::Result<()> {
-    let Ok(statistics) = fs::read_to_string(path) else { return Ok(()) };
-    for line in statistics.lines() {
-        if let [pass, _, changes] = line.split('\t').collect::<Vec<_>>()[..] {
-            *counts.entry(pass.to_owned()).or_default() += usize::from(changes != "0");
+        let statistics = self.take_file("passes")?;
+        self.changed_by[index].clear();
+        for line in statistics.iter().flat_map(|text| text.lines()) {
+            if let [pass, _, changes] = line.split('\t').collect::<Vec<_>>()[..] {
+                *self.passes.entry(pass.to_owned()).or_default() += usize::from(changes != "0");
+                self.changed_by[index].extend((changes != "0").then(|| pass.to_owned()));
+            }
         }
+        Ok((finished, statistics.is_some()))
     }
-    fs::remove_file(path)
+
+    /// Reads and removes a file that sysyc writes only if it gets that far.
+    fn take_file(&self, name: &str) -> io::Result<Option<String>> {
+        let path = self.folder.path().join(name);
+        let Ok(text) = fs::read_to_string(&path) else { return Ok(None) };
+        fs::remove_file(path).map(|()| Some(text))
+    }
 }

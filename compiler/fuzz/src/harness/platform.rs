@@ -13,6 +13,9 @@ use super::process::{run, run_to_success};
 const SUPPORT: [(&str, &str); 2] =
     [("runner.c", include_str!("runner.c")), ("sylib.c", include_str!("../../../../runtime/sylib.c"))];
 
+/// Several times what the deepest recursion that the evaluator accepts can need.
+const STACK_BYTES: usize = 64 << 20;
+
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Target {
     Aarch64,
@@ -70,6 +73,7 @@ impl Platform {
         let platform = Platform { target, link_flags: link_flags.to_vec(), support };
         SUPPORT.iter().try_for_each(|(name, text)| fs::write(scratch.join(name), text))?;
         let mut gcc = platform.gcc();
+        gcc.args(["-O1", &format!("-DSTACK_BYTES={STACK_BYTES}")]).args(target.map(|_| "-DMEASURE_STACK"));
         gcc.args(["-r", "-o"]).arg(&platform.support).args(SUPPORT.map(|(name, _)| scratch.join(name)));
         run_to_success(&mut gcc, 1)?;
         Ok(platform)
@@ -94,16 +98,16 @@ impl Platform {
         let mut batch = Command::new(folder.join("batch"));
         if let Some(target) = self.target {
             batch = Command::new(format!("qemu-{target}"));
+            batch.arg("-s").arg(STACK_BYTES.to_string());
             batch.args(["-cpu", target.processor(), "batch"]);
         }
         let endings = run_to_success(batch.current_dir(folder).args(&entries), 2 * entries.len())?.stdout;
         let observe = |(line, entry): (&str, &String)| {
-            let ending = match line.split_once(' ').map(|(kind, number)| (kind, number.parse())) {
-                Some(("exit", Ok(code))) => Ending::Exit(code),
-                Some(("signal", Ok(signal))) => Ending::Signal(signal),
-                _ => return Err(io::Error::other(format!("the runner printed `{line}`"))),
-            };
-            Ok(Observed { ending, output: fs::read(folder.join(entry).with_extension("got"))? })
+            let garbled = || io::Error::other(format!("the runner printed `{line}`"));
+            let [kind, number, stack_bytes] = line.split(' ').collect::<Vec<_>>()[..] else { return Err(garbled()) };
+            let (Ok(number), Ok(stack_bytes)) = (number.parse(), stack_bytes.parse()) else { return Err(garbled()) };
+            let ending = if kind == "exit" { Ending::Exit(number) } else { Ending::Signal(number) };
+            Ok(Observed { ending, output: fs::read(folder.join(entry).with_extension("got"))?, stack_bytes })
         };
         let endings = String::from_utf8_lossy(&endings);
         endings.lines().chain(std::iter::repeat("")).zip(&entries).map(observe).collect::<io::Result<_>>().map(Ok)

@@ -3,7 +3,9 @@
 //! C leaves the order of operands open, so wherever a call could tell the difference they go through temporaries.
 //! Every name carries a prefix, so that many twins can share one file.
 
-use super::{Argument, Callee, Expr, Extent, Function, Global, Place, Stmt, Storage, Twin, Value, Variable};
+use super::{
+    Argument, Callee, Expr, Extent, Function, Global, LARGE_ELEMENTS, Place, Stmt, Storage, Twin, Value, Variable,
+};
 use crate::syntax::{Operator, Scalar};
 
 /// What a file of twins starts with.
@@ -26,7 +28,14 @@ pub fn to_c(twin: &Twin, entry: &str) -> String {
     for (index, function) in twin.functions.iter().enumerate() {
         text += &printer.function(index, function);
     }
-    text + &format!("int {entry}(void) {{ return {entry}_f{}(); }}\n", twin.main)
+    let large = twin.globals.iter().enumerate().filter(|(_, global)| is_large(global));
+    let allocations: String = large.map(|(index, global)| printer.allocation(index, global)).collect();
+    text + &format!("int {entry}(void) {{ {allocations}return {entry}_f{}(); }}\n", twin.main)
+}
+
+/// A large global is allocated when its program starts, so that the twins of a batch fit in one executable.
+fn is_large(global: &Global) -> bool {
+    global.storage.element_count() > LARGE_ELEMENTS
 }
 
 fn declarator(storage: Storage, name: &str) -> String {
@@ -70,6 +79,9 @@ struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     fn global(&self, index: usize, global: &Global) -> String {
+        if is_large(global) {
+            return format!("static {} *{};\n", global.storage.scalar.spelling(), self.name(Variable::Global(index)));
+        }
         let element = |&(at, value): &(usize, Value)| match global.storage.extent {
             Extent::Single => constant(value),
             _ => format!("[{at}] = {}, ", constant(value)),
@@ -77,6 +89,13 @@ impl<'a> Printer<'a> {
         let values: String = global.values.iter().map(element).collect();
         let initializer = if values.is_empty() { values } else { format!(" = {{{values}}}") };
         format!("static {}{initializer};\n", declarator(global.storage, &self.name(Variable::Global(index))))
+    }
+
+    fn allocation(&self, index: usize, global: &Global) -> String {
+        let name = self.name(Variable::Global(index));
+        let element = |&(at, value): &(usize, Value)| format!("{name}[{at}] = {};\n", constant(value));
+        let values: String = global.values.iter().map(element).collect();
+        format!("{name} = __builtin_calloc({}, 4);\n{values}", global.storage.element_count())
     }
 
     fn name(&self, variable: Variable) -> String {

@@ -2,11 +2,19 @@
 //!
 //! This is what keeps generated, mutated and shrunk programs well defined.
 
+use std::thread;
+
 use super::library::Streams;
+use super::memory::{Memory, Pointer};
 use super::{Argument, Callee, Expr, Place, Stmt, Twin, Value, Variable};
 use crate::syntax::Operator;
 
-const MAX_CALL_DEPTH: usize = 250;
+/// Deep enough that a frame which grows shows in the stack as a whole.
+const MAX_CALL_DEPTH: usize = 20_000;
+/// The words of small globals and of locals, which must fit the stack of the real program.
+const MAX_WORDS: usize = 2 << 20;
+/// The evaluator recurses as the program does. This much is only reserved.
+const OWN_STACK_BYTES: usize = 512 << 20;
 
 /// Why a program is of no use as a test.
 pub(super) type Outcome<T> = Result<T, &'static str>;
@@ -21,31 +29,21 @@ pub struct Behaviour {
 }
 
 pub fn evaluate(twin: &Twin, input_seed: u64, max_steps: u64) -> Outcome<Behaviour> {
-    let mut machine = Machine {
-        twin,
-        memory: Vec::new(),
-        variables: Vec::new(),
-        frame: 0,
-        depth: 0,
-        fuel: max_steps,
-        streams: Streams::new(input_seed),
-    };
-    for global in &twin.globals {
-        let pointer = machine.allocate(global.storage.element_count(), Some(Value::zero(global.storage.scalar)));
-        global.values.iter().for_each(|&(index, value)| machine.memory[pointer.start + index] = Some(value));
-        machine.variables.push(pointer);
-    }
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().stack_size(OWN_STACK_BYTES);
+        let running = builder.spawn_scoped(scope, || run_main(twin, input_seed, max_steps));
+        running.or(Err("finds no memory to run in"))?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn run_main(twin: &Twin, input_seed: u64, max_steps: u64) -> Outcome<Behaviour> {
+    let mut memory = Memory::default();
+    let variables = twin.globals.iter().map(|global| memory.add_global(global)).collect();
+    let streams = Streams::new(input_seed);
+    let mut machine = Machine { twin, memory, variables, frame: 0, depth: 0, fuel: max_steps, streams };
     let exit_code = machine.call(twin.main, Vec::new())?.int().unwrap_or(0) as u8;
     let Streams { input, output, .. } = machine.streams;
     Ok(Behaviour { input, output, exit_code, steps: max_steps - machine.fuel })
-}
-
-/// An address, with the bounds of the object that it must stay in.
-#[derive(Clone, Copy)]
-struct Pointer {
-    start: usize,
-    at: usize,
-    end: usize,
 }
 
 enum Passed {
@@ -65,8 +63,7 @@ const NOTHING: Value = Value::Int(0);
 
 struct Machine<'a> {
     twin: &'a Twin,
-    /// `None` is indeterminate.
-    memory: Vec<Option<Value>>,
+    memory: Memory,
     /// The globals, then the locals of each running call.
     variables: Vec<Pointer>,
     frame: usize,
@@ -81,34 +78,29 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn allocate(&mut self, length: usize, content: Option<Value>) -> Pointer {
-        let start = self.memory.len();
-        self.memory.resize(start + length, content);
-        Pointer { start, at: start, end: start + length }
-    }
-
     fn call(&mut self, function: usize, arguments: Vec<Passed>) -> Outcome<Value> {
-        if self.depth == MAX_CALL_DEPTH {
-            return Err("recurses too deep");
-        }
         let function = &self.twin.functions[function];
-        let (caller_frame, memory_mark) = (self.frame, self.memory.len());
+        let (caller_frame, memory_mark) = (self.frame, self.memory.stack.len());
+        let words: usize = function.locals.iter().map(|local| local.element_count()).sum();
+        if self.depth == MAX_CALL_DEPTH || memory_mark + words > MAX_WORDS {
+            return Err("needs too much stack");
+        }
         self.frame = self.variables.len();
         let mut arguments = arguments.into_iter();
         for local in &function.locals {
             let pointer = match arguments.next() {
                 Some(Passed::Array(pointer)) => pointer,
-                Some(Passed::Value(value)) => self.allocate(1, Some(value)),
-                None => self.allocate(local.element_count(), None),
+                Some(Passed::Value(value)) => self.memory.push(1, Some(value)),
+                None => self.memory.push(local.element_count(), None),
             };
             self.variables.push(pointer);
         }
-        self.spend((self.memory.len() - memory_mark) / 8)?;
+        self.spend(words / 8)?;
         self.depth += 1;
         let flow = self.run(&function.body)?;
         self.depth -= 1;
         self.variables.truncate(self.frame);
-        self.memory.truncate(memory_mark);
+        self.memory.stack.truncate(memory_mark);
         self.frame = caller_frame;
         match flow {
             Flow::Return(value) => Ok(value),
@@ -133,7 +125,8 @@ impl Machine<'_> {
             Stmt::Zero(local, scalar) => self.reset(*local, Some(Value::zero(*scalar)))?,
             Stmt::Assign(place, value) => {
                 let at = self.address(place)?.at;
-                self.memory[at] = Some(self.value(value)?);
+                let value = self.value(value)?;
+                self.memory.set(at, value);
             }
             Stmt::Evaluate(expr) => drop(self.value(expr)?),
             Stmt::If(condition, then, otherwise) => {
@@ -159,7 +152,7 @@ impl Machine<'_> {
 
     fn reset(&mut self, local: usize, content: Option<Value>) -> Outcome<()> {
         let Pointer { start, end, .. } = self.variables[self.frame + local];
-        self.memory[start..end].fill(content);
+        self.memory.stack[start..end].fill(content);
         self.spend((end - start) / 8)
     }
 
@@ -182,7 +175,7 @@ impl Machine<'_> {
             Expr::Constant(value) => Ok(*value),
             Expr::Load(place) => {
                 let at = self.address(place)?.at;
-                self.memory[at].ok_or("reads an indeterminate value")
+                self.memory.get(at).ok_or("reads an indeterminate value")
             }
             Expr::Negate(inner) => self.value(inner).map(Value::negated),
             Expr::Convert(scalar, inner) => self.value(inner)?.converted(*scalar).ok_or("converts out of range"),
@@ -220,10 +213,15 @@ impl Machine<'_> {
                 Passed::Array(Pointer { at, end, .. }) => array = at..end,
             }
         }
-        let array = &mut self.memory[array];
         match callee {
-            Callee::Read(name, description) => return self.streams.read(name, description, array),
-            Callee::Write(name) => self.streams.write(name, values[0], array)?,
+            Callee::Read(name, description) => {
+                let (result, elements) = self.streams.read(name, description)?;
+                for element in elements {
+                    self.memory.set(array.next().ok_or("leaves an array")?, element);
+                }
+                return Ok(result);
+            }
+            Callee::Write(name) => self.streams.write(name, values[0], array.map(|at| self.memory.get(at)))?,
             Callee::Format(format) => self.streams.write_formatted(format, &values)?,
             Callee::Timer | Callee::Function(_) => {}
         }

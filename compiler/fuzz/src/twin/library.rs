@@ -25,26 +25,28 @@ impl Streams {
     }
 
     /// `description` is the lowest and highest value, after the count if an array is read.
-    pub fn read(&mut self, function: &str, description: &[i32], array: &mut [Option<Value>]) -> Outcome<Value> {
+    /// Gives the function's result, and the elements for the array.
+    pub fn read(&mut self, function: &str, description: &[i32]) -> Outcome<(Value, Vec<Value>)> {
         let scalar = if matches!(function, "getfloat" | "getfarray") { Scalar::Float } else { Scalar::Int };
         match *description {
             [low, high] if function == "getch" => {
                 let code = self.invent(Scalar::Int, low, high);
                 let letter = code.int().and_then(|code| u8::try_from(code).ok()).filter(u8::is_ascii_alphabetic);
                 self.input.push(letter.ok_or("reads a character that could join a number")?.into());
-                Ok(code)
+                Ok((code, Vec::new()))
             }
             [low, high] => {
                 let value = self.invent(scalar, low, high);
-                self.record(value)
+                Ok((self.record(value)?, Vec::new()))
             }
             [count, low, high] => {
                 self.record(Value::Int(count))?;
-                for element in array.get_mut(..count as usize).ok_or("leaves an array")? {
+                let mut elements = Vec::new();
+                for _ in 0..usize::try_from(count).or(Err("leaves an array"))? {
                     let value = self.invent(scalar, low, high);
-                    *element = Some(self.record(value)?);
+                    elements.push(self.record(value)?);
                 }
-                Ok(Value::Int(count))
+                Ok((Value::Int(count), elements))
             }
             _ => Err("does not describe its input"),
         }
@@ -71,14 +73,20 @@ impl Streams {
         }
     }
 
-    pub fn write(&mut self, function: &str, first: Value, array: &[Option<Value>]) -> Outcome<()> {
+    pub fn write(
+        &mut self,
+        function: &str,
+        first: Value,
+        mut array: impl Iterator<Item = Option<Value>>,
+    ) -> Outcome<()> {
         match function {
             "putint" | "putfloat" => self.number(first),
             "putch" => self.character(first),
             _ => {
                 self.number(first)?;
                 self.output.push(b':');
-                for element in array.get(..first.int().unwrap_or(0) as usize).ok_or("leaves an array")? {
+                for _ in 0..usize::try_from(first.int().unwrap_or(0)).or(Err("leaves an array"))? {
+                    let element = array.next().ok_or("leaves an array")?;
                     self.output.push(b' ');
                     self.number(element.ok_or("reads an indeterminate value")?)?;
                 }

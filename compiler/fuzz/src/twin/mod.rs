@@ -7,6 +7,7 @@ mod c;
 mod evaluate;
 mod library;
 mod lower;
+mod memory;
 mod value;
 
 pub use c::{PRELUDE, to_c};
@@ -15,6 +16,9 @@ pub use lower::lower;
 use value::Value;
 
 use crate::syntax::{Operator, Scalar};
+
+/// Only a global may have more elements than this. Neither the evaluator nor the C twin sets room aside for it.
+const LARGE_ELEMENTS: usize = 100_000;
 
 #[derive(Default)]
 pub struct Twin {
@@ -105,6 +109,12 @@ enum Argument {
     Value(Expr),
     /// An address, after the statements that compute a temporary there.
     Array(Vec<Stmt>, Place),
+}
+
+impl Twin {
+    pub fn global_bytes(&self) -> usize {
+        self.globals.iter().map(|global| 4 * global.storage.element_count()).sum()
+    }
 }
 
 impl Storage {

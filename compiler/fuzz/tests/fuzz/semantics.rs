@@ -37,6 +37,14 @@ fn reading_produces_the_input() {
 }
 
 #[test]
+fn globals_may_fill_two_gibibytes_and_recursion_may_be_deep() {
+    let top = "int a[536870000] = {7}; int down(int n) { if (n == 0) return a[0]; return down(n - 1) + 1; }";
+    let body = "a[536869999] = 2; putint(down(5000) + a[536869999] + a[1000000]); putarray(2, a);";
+    assert_eq!(output(top, body), "50092: 7 0\n");
+    assert!(case("int a[536870000], b[912]; int main() { return a[0] + b[0]; }").is_err());
+}
+
+#[test]
 fn undefined_and_invalid_programs_are_turned_away() {
     for (body, reason) in [
         ("int a[2][2] = {}; a[1][2] = 1;", "refused: leaves an array"),

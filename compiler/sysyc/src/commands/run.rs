@@ -29,6 +29,12 @@ pub struct Arguments {
     /// Size of the program's stack
     #[arg(long, value_name = "MIB", default_value_t = DEFAULT_STACK_MIB, value_parser = clap::value_parser!(u32).range(1..))]
     stack: u32,
+    /// For testing: with --interpret, also write the assembly of the same IR to this file
+    #[arg(long, value_name = "FILE", requires = "interpret", conflicts_with = "check", hide = true)]
+    save_assembly: Option<PathBuf>,
+    /// For testing: with --interpret, write the number of instructions run to this file, if the program ends
+    #[arg(long, value_name = "FILE", requires = "interpret", hide = true)]
+    save_steps: Option<PathBuf>,
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
@@ -43,8 +49,17 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         return execute(&assembly, &launcher, arguments);
     }
     let module = if arguments.check { compilation.translate_for_checking()? } else { compilation.optimized()? };
+    if let Some(path) = &arguments.save_assembly {
+        files::refuse_overwriting(&arguments.input, path)?;
+        files::write(path, compilation.generate(module.clone(), |_| {})?.assembly)?;
+    }
     compilation.report()?;
-    interpret(&module, arguments.check).map_err(|trap| report_trap(&trap, &compilation))
+    let outcome = interpret(&module, arguments.check).map_err(|trap| report_trap(&trap, &compilation))?;
+    if let Some(path) = &arguments.save_steps {
+        files::refuse_overwriting(&arguments.input, path)?;
+        files::write(path, format!("{}\n", outcome.steps))?;
+    }
+    Ok(outcome.exit_code as u8)
 }
 
 /// The way to run machine code, unless the interpreter is wanted or is all that there is.
@@ -76,7 +91,7 @@ fn execute(assembly: &str, launcher: &Launcher, arguments: &Arguments) -> Result
     }
 }
 
-fn interpret(module: &Module, check: bool) -> std::result::Result<u8, Trap> {
+fn interpret(module: &Module, check: bool) -> std::result::Result<interp::Outcome, Trap> {
     let stdout = io::stdout().lock();
     let mut output: Box<dyn Write> =
         if stdout.is_terminal() { Box::new(stdout) } else { Box::new(BufWriter::new(stdout)) };
@@ -85,7 +100,7 @@ fn interpret(module: &Module, check: bool) -> std::result::Result<u8, Trap> {
     let outcome = outcome?;
     flushed.map_err(|error| Trap { kind: TrapKind::Io(error.kind()), function: "main".to_owned(), line: 0 })?;
     print_timers(&outcome.timers);
-    Ok(outcome.exit_code as u8)
+    Ok(outcome)
 }
 
 /// As the SysY library does at exit.

@@ -2,9 +2,10 @@
 
 use super::{Lowered, Lowering, Object, Shape, Symbol, require};
 use crate::syntax::{self, Declaration, Parameter, Scalar};
-use crate::twin::{Expr, Extent, Global, Place, Stmt, Storage, Value, Variable};
+use crate::twin::{Expr, Extent, Global, LARGE_ELEMENTS, Place, Stmt, Storage, Value, Variable};
 
-const MAX_ELEMENTS: usize = 100_000;
+/// All globals together must stay below this.
+const GLOBAL_BYTES_LIMIT: usize = 1 << 31;
 
 /// The initial values that a declaration spells out, each with its flat index.
 type Elements<'a> = Vec<(usize, &'a syntax::Expr)>;
@@ -46,7 +47,7 @@ impl<'a> Lowering<'a> {
         for dimension in dimensions {
             let length = self.constant_int(dimension)?.max(0) as usize;
             size *= length;
-            require((1..=MAX_ELEMENTS).contains(&size), "an array is empty or too large")?;
+            require((1..GLOBAL_BYTES_LIMIT / 4).contains(&size), "an array is empty or too large")?;
             shape.push(length);
         }
         Ok(shape)
@@ -65,8 +66,10 @@ impl<'a> Lowering<'a> {
                 return Ok(());
             }
             self.twin.globals.push(Global { storage: Storage { scalar: ty.scalar, extent }, values });
+            require(self.twin.global_bytes() < GLOBAL_BYTES_LIMIT, "the globals are too large")?;
             Variable::Global(self.twin.globals.len() - 1)
         } else {
+            require(shape.iter().product::<usize>() <= LARGE_ELEMENTS, "a local array is too large")?;
             let local = self.add_local(ty.scalar, extent);
             self.initialize(declaration, local, &shape, out)?;
             Variable::Local(local)
