@@ -5,7 +5,7 @@ BUILD := $(or $(CARGO_TARGET_DIR),target)
 SYSYC := $(BUILD)/release/sysyc
 SUITE ?= testcases/benchmarks
 
-.PHONY: build test test-page lint fuzz bench figures allocators submission dist help
+.PHONY: build test test-page lint fuzz coverage bench figures allocators submission dist help
 
 build: ## build target/release/sysyc
 	$(CARGO) build --release --locked
@@ -27,6 +27,11 @@ fuzz: ## compare generated programs with gcc; ARGS=--help lists the options
 	@scripts/setup.sh run
 	$(CARGO) build --release --locked -p sysyc -p sysyc-fuzz
 	$(BUILD)/release/sysyc-fuzz $(ARGS)
+
+coverage: ## report the lines of opt and codegen that generated programs reach; ARGS as for fuzz
+	@scripts/setup.sh run
+	$(CARGO) build --locked -p sysyc-fuzz
+	scripts/coverage.sh $(BUILD)/debug/sysyc-fuzz $(BUILD)/coverage $(ARGS)
 
 bench: build ## measure sysyc, gcc and clang on SUITE=FOLDER, for TARGET=aarch64|riscv64|both
 	@scripts/setup.sh run peers

@@ -1,21 +1,31 @@
 //! Expands a shape into SysY text: makes its choices, and replaces its upper-case words by what they stand for.
 
-use super::catalogue::{Family, Rule, Shape, entries};
+use super::catalogue::{Family, Rule, entries};
 use super::names::split_word;
 use crate::random::Random;
 
 /// A rule that is this deep within itself takes its first alternative, which must end the recursion.
 const MAX_RULE_DEPTH: usize = 3;
+/// Once a shape has this many statements, each kind of idiom takes its first and simplest one.
+const MAX_STATEMENTS: usize = 90;
 const SHAPE_INDENT: usize = 2;
 
 type Text = &'static str;
 type Expanded<T = String> = Result<T, String>;
 
-pub(super) fn expand(family: &Family, shape: &Shape, random: &mut Random) -> Expanded {
-    let mut expander =
-        Expander { family, random, own_rules: Vec::new(), values: Vec::new(), active: Vec::new(), take_first: false };
-    let mut code = shape.text;
-    for entry in entries(shape.text, SHAPE_INDENT) {
+#[derive(Default)]
+pub(super) struct Expansion {
+    /// Top-level declarations, each after those that it uses.
+    pub items: String,
+    /// Statements for `main`, around its call of `run`.
+    pub before: String,
+    pub after: String,
+}
+
+pub(super) fn expand(family: &Family, shape: Text, random: &mut Random) -> Expanded<Expansion> {
+    let mut expander = Expander::new(family, random);
+    let mut code = shape;
+    for entry in entries(shape, SHAPE_INDENT) {
         match entry.trim_start().split_once(' ') {
             Some(("let", definition)) => expander.define_values(definition)?,
             Some(("rule", definition)) => expander.own_rules.push(Rule::read(definition)),
@@ -23,7 +33,10 @@ pub(super) fn expand(family: &Family, shape: &Shape, random: &mut Random) -> Exp
         }
         code = &code[entry.len()..];
     }
-    expander.expand(code)
+    expander.let_count = expander.values.len();
+    let code = expander.expand(code)?;
+    expander.expansion.items += &code;
+    Ok(expander.expansion)
 }
 
 /// The offsets and bytes of `text` that are outside all brackets. An outermost closing bracket counts as outside.
@@ -58,11 +71,34 @@ struct Expander<'a> {
     own_rules: Vec<Rule>,
     /// Of `let` lines and of the parameters of the active rules. Later ones hide earlier ones, and all hide rules.
     values: Vec<(Text, String)>,
-    active: Vec<Text>,
+    /// How many of the values come from `let` lines.
+    let_count: usize,
+    /// The rules being expanded, each with the number that it gives to its `$` names.
+    active: Vec<(Text, usize)>,
+    invocations: usize,
+    statements: usize,
     take_first: bool,
+    parts_used: Vec<Text>,
+    expansion: Expansion,
 }
 
-impl Expander<'_> {
+impl<'a> Expander<'a> {
+    fn new(family: &'a Family, random: &'a mut Random) -> Self {
+        Expander {
+            family,
+            random,
+            own_rules: Vec::new(),
+            values: Vec::new(),
+            let_count: 0,
+            active: Vec::new(),
+            invocations: 0,
+            statements: 0,
+            take_first: false,
+            parts_used: Vec::new(),
+            expansion: Expansion::default(),
+        }
+    }
+
     fn define_values(&mut self, definition: Text) -> Expanded<()> {
         let (names, text) = definition.split_once('=').ok_or("a let has no =")?;
         let (names, values) = (split(names, b','), self.expand(text)?);
@@ -85,24 +121,75 @@ impl Expander<'_> {
                 "SUM" => out += &self.number(take_group(&mut rest, '(')?)?.to_string(),
                 "CASE" => out += &self.case(take_group(&mut rest, '(')?)?,
                 "REPEAT" => out += &self.repeat(take_group(&mut rest, '(')?, take_group(&mut rest, '{')?)?,
+                "WITH" => out += &self.bind(take_group(&mut rest, '(')?, take_group(&mut rest, '{')?)?,
+                "DEFINE" | "BEFORE" | "AFTER" => self.divert(word, take_group(&mut rest, '{')?)?,
+                "$" => {
+                    let name;
+                    (name, rest) = split_word(rest);
+                    out += &format!("{name}{}_", self.active.last().map_or(0, |&(_, number)| number));
+                }
                 _ if word.starts_with(|first: char| first.is_ascii_uppercase()) => {
                     out += &self.invoke(word, &mut rest)?
                 }
-                _ => out += word,
+                _ => {
+                    self.statements += usize::from(word == ";");
+                    self.include_part(word)?;
+                    out += word;
+                }
             }
         }
         Ok(out)
     }
 
-    /// `A | 3: B | LOW..HIGH`, where B is three times as likely as A.
-    fn choose(&mut self, alternatives: Text) -> Expanded {
-        let weighted = split(alternatives, b'|').into_iter().flat_map(|text| {
+    /// Sends the text elsewhere than to the place where it stands.
+    fn divert(&mut self, destination: Text, text: Text) -> Expanded<()> {
+        let expanded = self.expand(text)?;
+        match destination {
+            "BEFORE" => self.expansion.before += &expanded,
+            "AFTER" => self.expansion.after += &expanded,
+            _ => self.expansion.items += &expanded,
+        }
+        Ok(())
+    }
+
+    /// Declares the part of this name, if there is one and this is its first use. It sees only the `let` values.
+    fn include_part(&mut self, word: Text) -> Expanded<()> {
+        if !word.starts_with(|first: char| first.is_ascii_lowercase()) || self.parts_used.contains(&word) {
+            return Ok(());
+        }
+        let Some(part) = self.family.parts.iter().find(|part| part.name == word) else { return Ok(()) };
+        self.parts_used.push(word);
+        let hidden = self.values.split_off(self.let_count);
+        self.divert("DEFINE", part.texts[0])?;
+        self.values.extend(hidden);
+        Ok(())
+    }
+
+    /// `A = TEXT, B = TEXT`. All the texts are expanded before any name is bound.
+    fn bind(&mut self, bindings: Text, body: Text) -> Expanded {
+        let mut values = Vec::new();
+        for binding in split(bindings, b',') {
+            let (name, text) = binding.split_once('=').ok_or("a WITH has no =")?;
+            values.push((name.trim(), self.expand(text.trim())?));
+        }
+        self.expand_with(values, body)
+    }
+
+    /// One that starts with `3:` is three times as likely as one without a number.
+    fn pick(&mut self, alternatives: &[Text], take_first: bool) -> Text {
+        let weighted = alternatives.iter().flat_map(|&text| {
             let prefixed = text.split_once(':').and_then(|(weight, rest)| Some((rest.trim(), weight.parse().ok()?)));
             let (text, weight) = prefixed.unwrap_or((text, 1));
             std::iter::repeat_n(text, weight)
         });
-        let weighted: Vec<_> = weighted.collect();
-        let chosen = if std::mem::take(&mut self.take_first) { weighted[0] } else { *self.random.pick(&weighted) };
+        let weighted: Vec<Text> = weighted.collect();
+        weighted[if take_first { 0 } else { self.random.below(weighted.len()) }]
+    }
+
+    /// `A | 3: B | LOW..HIGH`.
+    fn choose(&mut self, alternatives: Text) -> Expanded {
+        let take_first = std::mem::take(&mut self.take_first);
+        let chosen = self.pick(&split(alternatives, b'|'), take_first);
         let Some((dots, _)) = outside_brackets(chosen).find(|&(at, _)| chosen[at..].starts_with("..")) else {
             return self.expand(chosen);
         };
@@ -152,9 +239,17 @@ impl Expander<'_> {
             return Err(format!("{word} takes {} arguments", rule.parameters.len()));
         }
         let arguments = arguments.into_iter().map(|argument| self.expand(argument)).collect::<Expanded<Vec<_>>>()?;
-        self.take_first = self.active.iter().filter(|&&name| name == word).count() >= MAX_RULE_DEPTH;
-        self.active.push(word);
-        let expanded = self.expand_with(rule.parameters.into_iter().zip(arguments).collect(), rule.text);
+        let is_deep = self.active.iter().filter(|(name, _)| *name == word).count() >= MAX_RULE_DEPTH;
+        let text = match rule.texts[..] {
+            [only] => {
+                self.take_first = is_deep;
+                only
+            }
+            _ => self.pick(&rule.texts, is_deep || self.statements > MAX_STATEMENTS),
+        };
+        self.invocations += 1;
+        self.active.push((word, self.invocations));
+        let expanded = self.expand_with(rule.parameters.into_iter().zip(arguments).collect(), text);
         self.active.pop();
         self.take_first = false;
         expanded

@@ -1,35 +1,41 @@
 //! Makes test programs: a few shapes are expanded at random, joined under one `main`, and often mutated into a near
-//! miss. Whatever the twin's evaluator refuses is drawn again, so a shape need only be well defined most of the time.
+//! miss; or one of the project's own programs is mutated. Whatever the twin's evaluator refuses is drawn again, so a
+//! shape need only be well defined most of the time.
 
 mod catalogue;
+mod corpus;
 mod expand;
 mod mutate;
 mod names;
 
 pub use catalogue::{Family, Shape, families};
 
+use self::catalogue::Source;
 use self::names::Names;
 use crate::case::Case;
 use crate::random::Random;
-use crate::syntax::parse;
+use crate::syntax::{Program, parse};
 
 const MAX_STEPS: u64 = 1_500_000;
 const MAX_DRAWS: usize = 200;
 /// Shapes are added to a program until it has this many statements.
 const ENOUGH_STATEMENTS: usize = 36;
+const MAX_SHAPES: usize = 3;
 
 /// The program that `seed` stands for among these families, with the names of its shapes.
 pub fn generate(families: &[Family], seed: u64) -> Result<(Case, Vec<String>), String> {
     let mut random = Random::new(seed);
     let mut complaint = String::new();
+    let lots: Vec<_> = families.iter().flat_map(|family| std::iter::repeat_n(family, family.weight)).collect();
     for _ in 0..MAX_DRAWS {
         let mut draft = Draft::default();
-        while draft.shapes.len() < 3 && draft.text.matches(';').count() < ENOUGH_STATEMENTS {
-            let family = random.pick(families);
+        while draft.has_room() {
+            let family = *random.pick(&lots);
             draft.add(family, random.pick(&family.shapes), &mut random)?;
         }
+        let is_mutated = draft.whole.is_some() || random.one_in(2);
         match draft.finish(&mut random) {
-            Ok(case) if random.one_in(2) => return Ok((mutate::near_miss(case, &mut random), draft.shapes)),
+            Ok(case) if is_mutated => return Ok((mutate::near_miss(case, &mut random), draft.shapes)),
             Ok(case) => return Ok((case, draft.shapes)),
             Err(reason) => complaint = format!("{}: {reason}", draft.shapes.join(", ")),
         }
@@ -47,35 +53,46 @@ pub fn draw(family: &Family, shape: &Shape, seed: u64) -> Result<Case, String> {
 
 #[derive(Default)]
 struct Draft {
-    text: String,
+    items: String,
+    /// The statements of `main`.
+    main: String,
     names: Names,
-    entries: Vec<String>,
+    /// A program of the corpus, which stands alone.
+    whole: Option<Result<Program, String>>,
     shapes: Vec<String>,
 }
 
 impl Draft {
+    fn has_room(&self) -> bool {
+        self.whole.is_none() && self.shapes.len() < MAX_SHAPES && self.items.matches(';').count() < ENOUGH_STATEMENTS
+    }
+
     fn add(&mut self, family: &Family, shape: &Shape, random: &mut Random) -> Result<(), String> {
         let name = format!("{}/{}", family.name, shape.name);
-        let text = expand::expand(family, shape, random).map_err(|reason| format!("{name}: {reason}"))?;
-        self.names.start_shape();
-        self.text += &self.names.rename_all(&text, random);
-        self.entries.push(self.names.rename("run", random));
+        match &shape.source {
+            Source::Program { .. } if !self.shapes.is_empty() => return Ok(()),
+            Source::Program { text, inputs } => self.whole = Some(corpus::adapt(text, inputs, random)),
+            Source::Template(text) => {
+                let expansion = expand::expand(family, text, random).map_err(|reason| format!("{name}: {reason}"))?;
+                let call = match random.below(16) {
+                    0 => "starttime(); run(); stoptime();",
+                    1 => "{ int laps = getint(2, 2); while (laps) { run(); laps = laps - 1; } }",
+                    _ => "run();",
+                };
+                self.names.start_shape();
+                self.items += &self.names.rename_all(&expansion.items, random);
+                self.main +=
+                    &self.names.rename_all(&format!("{} {call} {}", expansion.before, expansion.after), random);
+            }
+        }
         self.shapes.push(name);
         Ok(())
     }
 
-    fn finish(&self, random: &mut Random) -> Result<Case, String> {
-        let mut main = String::new();
-        for entry in &self.entries {
-            let (before, after) = match random.below(16) {
-                0 => ("starttime();", "stoptime();"),
-                1 => ("{ int rounds_left = getint(2, 2); while (rounds_left) {", "rounds_left = rounds_left - 1; } }"),
-                _ => ("", ""),
-            };
-            main += &format!("{before} {entry}(); {after}");
-        }
+    fn finish(&mut self, random: &mut Random) -> Result<Case, String> {
         let status = random.pick(&["0", "0", "getint(-300, 300)"]);
-        let mut program = parse(&format!("{} int main() {{ {main} return {status}; }}", self.text))?;
+        let joined = || parse(&format!("{} int main() {{ {} return {status}; }}", self.items, self.main));
+        let mut program = self.whole.take().unwrap_or_else(joined)?;
         program.prune();
         Case::new(program, random.bits(), MAX_STEPS)
     }

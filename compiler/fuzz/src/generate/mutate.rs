@@ -3,7 +3,7 @@
 
 use crate::case::Case;
 use crate::random::Random;
-use crate::syntax::{Expr, Operator, Program, Stmt};
+use crate::syntax::{Declaration, Expr, Operator, Program, Scalar, Stmt, Type};
 
 const MAX_TRIES: usize = 8;
 
@@ -11,10 +11,15 @@ pub(super) fn near_miss(mut case: Case, random: &mut Random) -> Case {
     let mut wanted = 1 + random.below(3);
     for _ in 0..MAX_TRIES {
         let mut program = case.program.clone();
-        if random.one_in(4) {
-            mutate_statement(&mut program, random);
-        } else {
-            mutate_expr(&mut program, random);
+        if program.count_statements() == 0 || program.count_exprs() == 0 {
+            break;
+        }
+        match random.below(12) {
+            0..2 => mutate_statement(&mut program, random),
+            2 | 3 => enclose_statement(&mut program, random),
+            4 => graft_statement(&mut program, random),
+            5 | 6 => mutate_number(&mut program, random),
+            _ => mutate_expr(&mut program, random),
         }
         // A mutant that prints much less has lost the means to show a fault.
         let telling = |mutant: &Case| mutant.behaviour.output.len() * 2 > case.behaviour.output.len();
@@ -46,6 +51,73 @@ fn mutate_statement(program: &mut Program, random: &mut Random) {
             }
         }
     });
+}
+
+/// Puts a statement under a test of the values in it, or in a loop of two rounds.
+fn enclose_statement(program: &mut Program, random: &mut Random) {
+    let target = random.below(program.count_statements());
+    program.edit_statement(target, &mut |body, at| {
+        let mut operands = vec![Expr::int(0), Expr::int(random.below(9) as i32)];
+        for expr in body[at].exprs() {
+            expr.walk(&mut |part| operands.extend(matches!(part, Expr::Place(..)).then(|| part.clone())));
+        }
+        let binary = |operator, left, right| Expr::Binary(operator, Box::new(left), Box::new(right));
+        let inner = body[at].clone();
+        body[at] = if random.one_in(3) {
+            let counter = Expr::Place("repeats".to_owned(), Vec::new());
+            let declaration = Declaration {
+                constant: false,
+                ty: Type { tensor: false, scalar: Scalar::Int },
+                name: "repeats".to_owned(),
+                dimensions: Vec::new(),
+                initializer: Some(hidden(2)),
+            };
+            let step = Stmt::Assign(counter.clone(), binary(Operator::Subtract, counter.clone(), Expr::int(1)));
+            let test = binary(Operator::Greater, counter, Expr::int(0));
+            Stmt::Block(vec![Stmt::Declare(declaration), Stmt::While(test, vec![inner, step])])
+        } else {
+            let (left, right) = (random.pick(&operands).clone(), random.pick(&operands).clone());
+            Stmt::If(binary(similar(Operator::Less, random), left, right), vec![inner], Vec::new())
+        };
+    });
+}
+
+/// Copies a statement to a place nearby, where the same names are likely to be known.
+fn graft_statement(program: &mut Program, random: &mut Random) {
+    let count = program.count_statements();
+    let source = random.below(count);
+    let mut copy = None;
+    program.edit_statement(source, &mut |body, at| copy = Some(body[at].clone()));
+    let target = random.between(source as i64 - 8, source as i64 + 8).clamp(0, count as i64 - 1);
+    program.edit_statement(target as usize, &mut |body, at| drop(body.splice(at..at, copy.take())));
+}
+
+/// Hides a number from the compiler, or changes it.
+fn mutate_number(program: &mut Program, random: &mut Random) {
+    let whole = |expr: &Expr| if let Expr::Number(spelling) = expr { spelling.parse::<i32>().ok() } else { None };
+    let mut sites = Vec::new();
+    let mut site = 0;
+    program.for_each_expr(&mut |expr| {
+        sites.extend(whole(expr).map(|number| (site, number)));
+        site += 1;
+    });
+    if sites.is_empty() {
+        return;
+    }
+    let (site, number) = *random.pick(&sites);
+    let changed = match random.below(6) {
+        0 | 1 => hidden(number),
+        2 => Expr::int(-number),
+        3 => Expr::int(*random.pick(&[number / 2, number.wrapping_mul(2), 0, 1])),
+        4 => Expr::int(1 << random.below(31)),
+        _ => Expr::int(*random.pick(&[i32::MAX, i32::MIN, -1, i32::MAX - number])),
+    };
+    program.edit_expr(site, &mut |expr| *expr = changed.clone());
+}
+
+/// Reads the number from the input.
+fn hidden(number: i32) -> Expr {
+    Expr::Call("getint".to_owned(), vec![Expr::int(number), Expr::int(number)])
 }
 
 fn mutate_expr(program: &mut Program, random: &mut Random) {

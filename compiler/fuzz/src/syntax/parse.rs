@@ -1,4 +1,4 @@
-//! A recursive-descent parser for expanded shapes. Its input is ours, so errors are terse and nesting is not limited.
+//! A recursive-descent parser for shapes and the corpus. Its input is ours, so errors are terse and nesting is not limited.
 
 use super::{Declaration, Expr, Function, Item, OPERATORS, Parameter, Program, Scalar, Stmt, Type, Unary};
 
@@ -31,13 +31,25 @@ fn token_length(text: &str) -> usize {
     }
 }
 
+fn skip_blanks(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start();
+        let end = match text.get(..2) {
+            Some("//") => "\n",
+            Some("/*") => "*/",
+            _ => return text,
+        };
+        text = text[2..].split_once(end).map_or("", |(_, rest)| rest);
+    }
+}
+
 struct Parser<'a> {
     rest: &'a str,
 }
 
 impl<'a> Parser<'a> {
     fn peek(&mut self) -> &'a str {
-        self.rest = self.rest.trim_start();
+        self.rest = skip_blanks(self.rest);
         &self.rest[..token_length(self.rest)]
     }
 

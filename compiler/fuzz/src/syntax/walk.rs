@@ -17,7 +17,7 @@ impl Expr {
         }
     }
 
-    fn walk(&mut self, visit: &mut dyn FnMut(&mut Expr)) {
+    pub fn walk(&mut self, visit: &mut dyn FnMut(&mut Expr)) {
         visit(self);
         self.children().into_iter().for_each(|child| child.walk(visit));
     }
@@ -30,7 +30,7 @@ impl Declaration {
 }
 
 impl Stmt {
-    fn exprs(&mut self) -> Vec<&mut Expr> {
+    pub fn exprs(&mut self) -> Vec<&mut Expr> {
         match self {
             Stmt::Declare(declaration) => declaration.exprs(),
             Stmt::Assign(place, value) => vec![place, value],

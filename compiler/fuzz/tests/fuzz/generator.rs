@@ -17,7 +17,7 @@ fn a_seed_always_gives_the_same_program_and_other_seeds_give_others() {
 fn every_shape_is_always_valid_and_mostly_well_defined() {
     const DRAWS: u64 = 24;
     let mut complaints = Vec::new();
-    for family in &families() {
+    for family in families().iter().filter(|family| family.name != "corpus") {
         for shape in &family.shapes {
             let reasons: Vec<_> = (0..DRAWS).filter_map(|seed| draw(family, shape, seed).err()).collect();
             let invalid = reasons.iter().find(|reason| !reason.starts_with("refused"));
@@ -32,6 +32,16 @@ fn every_shape_is_always_valid_and_mostly_well_defined() {
         }
     }
     assert!(complaints.is_empty(), "{}", complaints.join("\n"));
+}
+
+#[test]
+fn most_of_the_projects_own_programs_can_be_mutated() {
+    let families = families();
+    let corpus = families.iter().find(|family| family.name == "corpus").unwrap();
+    let unusable = corpus.shapes.iter().filter(|shape| (0..6).all(|seed| draw(corpus, shape, seed).is_err()));
+    let unusable: Vec<_> = unusable.map(|shape| shape.name).collect();
+    assert!(corpus.shapes.len() > 400 && unusable.len() < corpus.shapes.len() / 4, "{unusable:?}");
+    assert!(!unusable.contains(&"dijkstra") && !unusable.contains(&"recurrence_down_the_columns"), "{unusable:?}");
 }
 
 #[test]
