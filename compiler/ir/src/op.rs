@@ -188,8 +188,9 @@ named! {
         Join = "join",
         /// Marks the whole object as holding no value yet. Only the checking interpreter cares; it emits no code.
         Undefine = "undefine",
-        /// `(array, from, to, stride, offset)`: a promise that, until the join, the other core changes no word of the
-        /// array from `from * stride + offset` up to `to * stride + offset`, in true integers. It emits no code.
+        /// `(array, from, to, stride, offset, period)`: a promise that, until the join, the other core changes no word
+        /// of the array from `from * stride + offset` up to `to * stride + offset`, in true integers, nor any that
+        /// lies a multiple of `period` from those. It emits no code.
         Own = "own",
     }
 }
@@ -210,7 +211,7 @@ impl Lib {
             Lib::Memset => (&[Ptr, I32, I64], Void),
             Lib::Memcpy => (&[Ptr, Ptr, I64], Void),
             Lib::Malloc => (&[I64], Ptr),
-            Lib::Own => (&[Ptr, I32, I32, I32, I32], Void),
+            Lib::Own => (&[Ptr, I32, I32, I32, I32, I32], Void),
         }
     }
 

@@ -70,7 +70,7 @@ impl<'a> Library<'a> {
                 memory.write(pointer(0), words.len(), |at| words[at])?;
             }
             Lib::Free => memory.release(pointer(0)),
-            Lib::Own => memory.own(pointer(0), arg(1) * arg(3) + arg(4)..arg(2) * arg(3) + arg(4))?,
+            Lib::Own => memory.own(pointer(0), arg(1) * arg(3) + arg(4)..arg(2) * arg(3) + arg(4), arg(5))?,
             Lib::Undefine => memory.undefine(pointer(0)),
         }
         Ok(0)

@@ -108,12 +108,20 @@ impl<'a> Memory<'a> {
         }
     }
 
-    /// Holds the running code to a promise that the other core changes none of these words, counted from `pointer`.
-    pub fn own(&mut self, pointer: Pointer, words: Range<i64>) -> Result<(), TrapKind> {
+    /// Holds the running code to a promise that the other core changes none of these words, counted from `pointer`,
+    /// nor any that lies a multiple of `period` from them.
+    pub fn own(&mut self, pointer: Pointer, words: Range<i64>, period: i64) -> Result<(), TrapKind> {
         let length = self.objects.get(pointer.object()).ok_or(TrapKind::InvalidPointer)?.length as i64;
-        let [first, end] = [words.start, words.end].map(|word| (pointer.offset() / 4 + word).clamp(0, length));
-        if first < end && self.races.is_watching() {
-            self.read(Pointer { address: pointer.start + 4 * first, ..pointer }, (end - first) as usize)?;
+        let (mut start, mut count) = (pointer.offset() / 4 + words.start, words.end.saturating_sub(words.start));
+        if period > 0 {
+            (start, count) = (start.rem_euclid(period) - period, count.min(period));
+        }
+        while start < length && self.races.is_watching() {
+            let (first, end) = (start.max(0), start.saturating_add(count).min(length));
+            if first < end {
+                self.read(Pointer { address: pointer.start + 4 * first, ..pointer }, (end - first) as usize)?;
+            }
+            start = if period > 0 { start + period } else { length };
         }
         Ok(())
     }

@@ -66,10 +66,13 @@ fn a_word_that_one_core_changes_is_its_own() {
 
 #[test]
 fn a_promise_of_ownership_is_checked() {
-    let own_second_word = "call own(@g, 2, 3, 1, -1)";
+    let own_second_word = "call own(@g, 2, 3, 1, -1, 0)";
     assert_eq!(run_beside(own_second_word, "store 1, %w", ""), Err(TrapKind::Race { index: 1 }));
     assert_eq!(run_beside("store 1, %w", own_second_word, ""), Err(TrapKind::Race { index: 1 }));
     assert_eq!(run_beside(own_second_word, "store 1, @g", ""), Ok(()));
+    let own_odd_words = "call own(@g, 5, 6, 1, 0, 2)";
+    assert_eq!(run_beside(own_odd_words, "store 1, %w", ""), Err(TrapKind::Race { index: 1 }));
+    assert_eq!(run_beside(own_odd_words, "store 1, @g", ""), Ok(()));
 }
 
 #[test]

@@ -70,12 +70,8 @@ impl Check {
                 is_inside
             }
             Check::Owned { stream, section } => {
-                let [low, end] = section.emit_ends(b);
-                let [first, last] = ends(b, evolution, stream, section.array, last).map(|word| {
-                    let (is_from_low, is_below_end) = (b.cmp(Cond::Ge, word, low), b.cmp(Cond::Lt, word, end));
-                    b.and(is_from_low, is_below_end)
-                });
-                b.and(first, last)
+                let ends = ends(b, evolution, stream, section.array, last);
+                section.emit_covers(b, ends)
             }
             Check::Distance { gap, forbidden } => {
                 let gap = gap.emit(b, evolution);

@@ -62,8 +62,8 @@ pub struct Nest {
     pub(super) invariants: BTreeMap<Value, (i128, i128)>,
     /// The pairs of different roots that may be one object.
     pub(super) overlapping: Vec<[Option<Value>; 2]>,
-    /// The array of each `Section` that this core owns, with its other four operands.
-    pub(super) owned: Vec<(Value, [Polynomial; 4])>,
+    /// The sections that this core owns, each with its `from`, `to`, `stride` and `offset`.
+    pub(super) owned: Vec<(Section, [Polynomial; 4])>,
     /// What the counters beside each level's own hold.
     followers: FxHashMap<Value, Polynomial>,
     pub(super) samples: Samples,
@@ -246,10 +246,11 @@ impl Describer<'_> {
     }
 
     fn add_sections(&self, nest: &mut Nest) {
-        for Section { array, from, to, stride, offset } in Section::all(self.f) {
-            let operands = [from, to, stride, offset].map(|value| nest.polynomial(self.f, value));
+        for section in Section::all(self.f) {
+            let operands =
+                [section.from, section.to, section.stride, section.offset].map(|value| nest.polynomial(self.f, value));
             operands.iter().for_each(|operand| self.add_symbols(nest, operand));
-            nest.owned.push((array, operands));
+            nest.owned.push((section, operands));
         }
     }
 

@@ -162,7 +162,15 @@ fn promise_section(b: &mut Builder, slices: &Slices, span: Span, imported: &FxHa
     if let (Some(array), Some(stride), Some(offset)) =
         (import(slices.array), slices.stride.renamed(import), offset.renamed(import))
     {
-        Section { array, from, to, stride: stride.emit(b, Type::I32), offset: offset.emit(b, Type::I32) }.promise(b);
+        Section {
+            array,
+            from,
+            to,
+            stride: stride.emit(b, Type::I32),
+            offset: offset.emit(b, Type::I32),
+            period: slices.period,
+        }
+        .promise(b);
     }
 }
 
