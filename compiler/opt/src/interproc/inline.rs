@@ -2,7 +2,7 @@
 //! the call runs. `recursion` inlines a small function into itself, which saves the calls nearest the leaves.
 
 use rustc_hash::FxHashMap;
-use sysyc_ir::{Callee, FuncId, Function, Module, Op, Table, Type, Value};
+use sysyc_ir::{Callee, FuncId, Function, Module, Op, Table, Type, Value, Variables};
 
 use super::size;
 use crate::Context;
@@ -109,27 +109,41 @@ pub fn recursion(module: &mut Module, _: &mut Context) -> bool {
 struct Body {
     region: Region,
     entry: sysyc_ir::Block,
-    /// Each with the size that it has if it is a slot.
-    leaves: Vec<(Value, Op, Type, u32)>,
+    leaves: Vec<Leaf>,
+}
+
+/// A constant, parameter or address that the callee uses.
+struct Leaf {
+    value: Value,
+    op: Op,
+    ty: Type,
+    /// If it is a slot.
+    words: u32,
+    variables: Variables,
 }
 
 impl Body {
     fn of(callee: &Function) -> Body {
-        let describe = |leaf: Value| {
-            let words = if let Op::Slot(slot) = callee.op(leaf) { callee.slot_words()[slot.index()] } else { 0 };
-            (leaf, callee.op(leaf), callee.ty(leaf), words)
+        let describe = |value: Value| {
+            let (op, ty) = (callee.op(value), callee.ty(value));
+            let words = if let Op::Slot(slot) = op { callee.slot_words()[slot.index()] } else { 0 };
+            Leaf { value, op, ty, words, variables: callee.variables(value).into() }
         };
         let region = Region::capture(callee, callee.loops().order());
         Body { region, entry: callee.entry(), leaves: callee.used_leaves().map(describe).collect() }
     }
 
     fn inline(&self, f: &mut Function, call: Value) {
-        let mut stand_in = |&(leaf, op, ty, words): &(Value, Op, Type, u32)| match op {
-            Op::Param(index) => (leaf, f.arg(call, index as usize)),
-            Op::Slot(_) => (leaf, f.add_slot(words)),
-            _ => (leaf, f.leaf(op, ty)),
-        };
-        let stand_ins = self.leaves.iter().map(&mut stand_in).collect();
+        let mut stand_ins = FxHashMap::default();
+        for leaf in &self.leaves {
+            let stand_in = match leaf.op {
+                Op::Param(index) => f.arg(call, index as usize),
+                Op::Slot(_) => f.add_slot(leaf.words),
+                op => f.leaf(op, leaf.ty),
+            };
+            f.add_variables(stand_in, &leaf.variables);
+            stand_ins.insert(leaf.value, stand_in);
+        }
         let (head, tail) = (f.home(call), f.split_block(call));
         let copy = self.region.paste(f, stand_ins);
         f.set_jump(head, copy.block(self.entry));

@@ -180,6 +180,7 @@ impl Expander<'_> {
             for (inst, group) in computing.chain(self.groups().map(|group| (end, group))) {
                 for part in self.parts(inst, group) {
                     let copy = self.expand(&mut Builder::before(f, end), inst, part);
+                    f.copy_variables(inst, copy);
                     self.copies.insert((inst, part), copy);
                 }
             }

@@ -2,7 +2,7 @@
 //! pasted any number of times, into any function, whatever has happened to the original meanwhile.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use sysyc_ir::{Args, Block, BlockHints, Function, Op, Type, Value};
+use sysyc_ir::{Args, Block, BlockHints, Function, Op, Type, Value, Variables};
 
 struct Inst {
     value: Value,
@@ -10,6 +10,7 @@ struct Inst {
     ty: Type,
     line: u32,
     args: Args,
+    variables: Variables,
 }
 
 struct Captured {
@@ -46,8 +47,14 @@ impl Mapping {
 impl Region {
     /// `blocks` must list each definition before its uses, phis aside, as a loop's blocks do.
     pub fn capture(f: &Function, blocks: &[Block]) -> Region {
-        let inst =
-            |value| Inst { value, op: f.op(value), ty: f.ty(value), line: f.line(value), args: f.args(value).into() };
+        let inst = |value| Inst {
+            value,
+            op: f.op(value),
+            ty: f.ty(value),
+            line: f.line(value),
+            args: f.args(value).into(),
+            variables: f.variables(value).into(),
+        };
         let capture = |&block: &Block| {
             let succs = f.succs(block);
             let targets = match f.op(f.terminator(block)) {
@@ -72,7 +79,9 @@ impl Region {
             for inst in old.insts.iter().filter(|inst| !inst.op.is_terminator() && !replaced.contains(&inst.value)) {
                 let args: Args = inst.args.iter().filter(|_| inst.op != Op::Phi).map(|&arg| copy.value(arg)).collect();
                 f.current_line = inst.line;
-                copy.values.insert(inst.value, f.append(block, inst.op, inst.ty, &args));
+                let pasted = f.append(block, inst.op, inst.ty, &args);
+                f.add_variables(pasted, &inst.variables);
+                copy.values.insert(inst.value, pasted);
             }
         }
         for old in &self.blocks {

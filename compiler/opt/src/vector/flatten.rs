@@ -82,6 +82,7 @@ impl<'a> Flattener<'a, '_> {
                     self.code.emit(f, op, f.ty(inst), &args)
                 }
             };
+            f.copy_variables(inst, copy);
             self.code.copies.insert(inst, copy);
         }
         f.current_line = lp.line(f);

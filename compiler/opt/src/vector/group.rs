@@ -93,6 +93,7 @@ impl Group<'_, '_> {
                 widen(&mut self.code.builder(), &[inst], &operands)
             }
         };
+        self.code.f.copy_variables(inst, vector);
         self.code.vectors.insert((inst, part), vector);
     }
 
@@ -137,6 +138,7 @@ impl Group<'_, '_> {
                 self.code.builder().emit(op, ty, &operands)
             }
         };
+        self.code.f.copy_variables(inst, scalar);
         self.code.scalars.insert((inst, at), scalar);
     }
 

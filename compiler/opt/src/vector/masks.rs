@@ -96,6 +96,7 @@ impl<'a> Masked<'a> {
             let operands: Vec<Wide> = Args::from(f.args(inst)).into_iter().map(|arg| self.operand(f, arg)).collect();
             let result =
                 self.each(f, |b, part| widen(b, &[inst], &operands.iter().map(|wide| wide[part]).collect::<Args>()));
+            result.iter().for_each(|&vector| f.copy_variables(inst, vector));
             self.vectors.insert(inst, result);
         }
         let Some((condition, if_true, if_false)) = f.branch(block) else {

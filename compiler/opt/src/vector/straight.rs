@@ -254,6 +254,7 @@ impl Packer<'_> {
                 (Some((pointer, ty)), None) => b.load(ty.vector().expect("a load of one word"), pointer),
                 (None, _) => widen(b, bundle, &operands),
             };
+            bundle.iter().for_each(|&scalar| f.copy_variables(scalar, vector));
             vectors.insert(at, vector);
         }
         vectors[&(tree.nodes.len() - 1)]

@@ -46,6 +46,7 @@ impl Outlined {
         for value in values_from_outside(f, nest) {
             let range = draft.site.ranges.at(f, value.0, anchor);
             let copy = outlined.import(f, value, &values, (range.lo.into(), range.hi.into()));
+            outlined.function.add_variables(copy, f.variables(value.0));
             values.insert(value.0, copy);
         }
         if outlined.pointers.len() >= MAX_FORK_ARGS {
