@@ -8,6 +8,8 @@ pub struct Description {
     pub registers: &'static [RegisterInfo],
     pub instructions: &'static [InstructionInfo],
     pub storages: &'static [StorageAccess],
+    pub flag_forms: &'static [FlagForm],
+    pub zero_tests: &'static [ZeroTest],
     /// The matcher.
     pub select: Rule,
     pub convention: Convention,
@@ -68,6 +70,18 @@ pub struct StorageAccess {
     pub store: Opcode,
 }
 
+pub struct FlagForm {
+    pub plain: Opcode,
+    pub setting: Opcode,
+    pub compare: Opcode,
+}
+
+pub struct ZeroTest {
+    pub compare: Opcode,
+    pub after_compare: i64,
+    pub after_arithmetic: i64,
+}
+
 pub struct Convention {
     pub int_arguments: &'static [Reg],
     pub float_arguments: &'static [Reg],
@@ -100,10 +114,6 @@ pub enum OperandKind {
 }
 
 impl OperandKind {
-    pub fn is_condition(&self) -> bool {
-        matches!(self, OperandKind::Immediate { is_condition: true, .. })
-    }
-
     pub fn takes_slot(&self) -> bool {
         matches!(self, OperandKind::Register { takes_slot: true, .. })
     }
@@ -144,4 +154,11 @@ pub struct InstructionInfo {
     pub access_bytes: i64,
     pub increments: i64,
     pub sched: Sched,
+}
+
+impl InstructionInfo {
+    /// The index of its condition code.
+    pub fn condition(&self) -> Option<usize> {
+        self.operands.iter().position(|kind| matches!(kind, OperandKind::Immediate { is_condition: true, .. }))
+    }
 }

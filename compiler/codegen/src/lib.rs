@@ -62,8 +62,6 @@ struct Backend {
     machine: Machine,
     description: &'static description::Description,
     expander: expand::Expander,
-    /// Rewrites that no pattern can express, as they involve two results.
-    peephole: Option<fn(&mut mir::Function)>,
     /// See `threads`.
     thread_runtime: Option<&'static str>,
 }

@@ -34,7 +34,7 @@ const fn optional(name: &'static str, run: fn(&mut Function, &mut Context)) -> S
 /// These see virtual registers in SSA form.
 const BEFORE_ALLOCATION: &[Stage] = &[
     optional("machine-hoist", |f, c| improve::hoist(f, c.target)),
-    optional("peephole", |f, c| c.backend.peephole.into_iter().for_each(|rewrite| rewrite(f))),
+    optional("peephole", |f, c| improve::reuse_flags(f, c.target)),
     optional("machine-cse", |f, c| improve::reuse(f, c.target)),
     optional("global-schedule", |f, c| schedule::advance(f, c.target)),
     optional("pair", |f, c| improve::pair_accesses(f, c.target)),

@@ -227,6 +227,20 @@ let isPseudo = 1, isVariadic = 1 in {
   def EPILOGUE : Instruction<(outs), (ins), "", Free>;
 }
 
+// `Setting` gives the result of `Plain`, and the flags of `Compare` on the same inputs.
+class FlagForm<Instruction plain, Instruction setting, Instruction compare> {
+  Instruction Plain = plain;
+  Instruction Setting = setting;
+  Instruction Compare = compare;
+}
+
+// Two conditions that ask the same of a result: after `Compare` of it with 0, and after the `Setting` that gave it.
+class ZeroTest<Instruction compare, Constant after_compare, Constant after_arithmetic> {
+  Instruction Compare = compare;
+  int AfterCompare = after_compare.Value;
+  int AfterArithmetic = after_arithmetic.Value;
+}
+
 // ---- Patterns ----
 
 // An inner node is absorbed only if it has no other user and sits in the same loop, unless it is wrapped in one of

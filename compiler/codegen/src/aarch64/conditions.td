@@ -9,6 +9,8 @@ def uimm5 : Immediate<0, 31>;
 
 def EQ : Constant<0>;
 def NE : Constant<1>;
+def MI : Constant<4>;
+def PL : Constant<5>;
 def GE : Constant<10>;
 def LT : Constant<11>;
 def GT : Constant<12>;
@@ -78,6 +80,7 @@ foreach w = [W, X] in {
 
   def CMP # w # rr : Compare<"cmp", R, R, "">;
   def CMP # w # ri : Compare<"cmp", w.RegSp, add_imm, "#">;
+  def CMN # w # rr : Compare<"cmn", R, R, "">;
   def CMN # w # ri : Compare<"cmn", w.RegSp, add_imm, "#">;
   def TST # w # rr : Compare<"tst", R, R, "">;
   def TST # w # ri : Compare<"tst", R, w.Logical, "#">;
@@ -138,6 +141,16 @@ let Defs = [NZCV] in foreach mnemonic = ["adds", "subs"] in {
   def !toupper(mnemonic) # Wrr : TwoInputs<mnemonic, GPR32, GPR32, Alu>;
   def !toupper(mnemonic) # Wri : WithImmediate<mnemonic, GPR32sp, add_imm>;
 }
+def : FlagForm<SUBWrr, SUBSWrr, CMPWrr>;
+def : FlagForm<SUBWri, SUBSWri, CMPWri>;
+def : FlagForm<ADDWrr, ADDSWrr, CMNWrr>;
+def : FlagForm<ADDWri, ADDSWri, CMNWri>;
+
+// Arithmetic may overflow, which a comparison with zero never does. So only the sign and the zero flag carry over.
+def : ZeroTest<CMPWri, EQ, EQ>;
+def : ZeroTest<CMPWri, NE, NE>;
+def : ZeroTest<CMPWri, LT, MI>;
+def : ZeroTest<CMPWri, GE, PL>;
 
 def : Pat<(i32 (sub 0, (zext Flags:$c))), (CSETM $c)>;
 def : Rule<Flags, (shared (xor Flags:$c, 1)), (Inverted $c)>;

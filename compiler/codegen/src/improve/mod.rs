@@ -1,10 +1,12 @@
 //! Improvements to machine code that need no more of a target than its description.
 
+mod flags;
 mod hoist;
 mod increments;
 mod pairs;
 mod reuse;
 
+pub use flags::reuse_flags;
 pub use hoist::hoist;
 pub use increments::advance_increments;
 pub use pairs::pair_accesses;

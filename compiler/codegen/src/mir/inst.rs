@@ -131,6 +131,11 @@ impl Inst {
         Some(if info.sched.latency == 1 && self.operands.iter().all(is_short) { 1 } else { 2 })
     }
 
+    /// Whether it reads `reg`, by an operand or implicitly.
+    pub fn reads(&self, reg: Reg, target: &Description) -> bool {
+        self.uses().any(|read| read == reg) || target.info(self.opcode).uses.contains(&reg)
+    }
+
     /// Whether it writes `reg`, by an operand or implicitly. What a call overwrites is left out.
     pub fn writes(&self, reg: Reg, target: &Description) -> bool {
         self.defs().any(|written| written == reg) || target.info(self.opcode).defs.contains(&reg)

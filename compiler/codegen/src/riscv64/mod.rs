@@ -11,6 +11,5 @@ pub static BACKEND: crate::Backend = crate::Backend {
     machine: sysyc_ir::Machine::SCALAR_SINGLE_CORE,
     description: &generated::DESCRIPTION,
     expander: expand::expand,
-    peephole: None,
     thread_runtime: None,
 };

@@ -31,6 +31,7 @@ pub fn write(records: &Records, out: &mut String) -> Result<()> {
     write_target(only(records, "Target")?, out)?;
     write_convention(only(records, "CallingConvention")?, out)?;
     write_core(only(records, "Processor")?, out)?;
+    write_flag_tables(records, out)?;
     put!(out, "    storages: &[");
     for access in all(records, "StorageAccess") {
         let (storage, moves) = (access.link("Storage")?.name(), references("op", access, &["Copy", "Load", "Store"])?);
@@ -48,6 +49,20 @@ fn write_target(target: View, out: &mut String) -> Result<()> {
     put!(out, "    {}", numbers(target, &["NearFrameBytes", "SmallDataBytes", "SmallDataBias", "SmallDataAlignment"])?);
     let text = |field: &str| Ok(format!("{:?}", target.text(field)?));
     put!(out, "    {}", members(&["SmallDataSection", "Comment", "Preamble"], text)?);
+    Ok(())
+}
+
+fn write_flag_tables(records: &Records, out: &mut String) -> Result<()> {
+    put!(out, "    flag_forms: &[");
+    for form in all(records, "FlagForm") {
+        put!(out, "        FlagForm {{ {}}},", references("op", form, &["Plain", "Setting", "Compare"])?);
+    }
+    put!(out, "    ],\n    zero_tests: &[");
+    for test in all(records, "ZeroTest") {
+        let conditions = numbers(test, &["AfterCompare", "AfterArithmetic"])?;
+        put!(out, "        ZeroTest {{ {}{conditions}}},", references("op", test, &["Compare"])?);
+    }
+    put!(out, "    ],");
     Ok(())
 }
 
