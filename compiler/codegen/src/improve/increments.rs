@@ -1,8 +1,8 @@
 //! Moves a pointer's increment above the loads and stores through it, and takes it out of their offsets.
 //!
 //! The loop's exit test then need not wait for the last access. Where an access has offset zero, the increment becomes
-//! part of it as a post-index, or as a pre-index if it comes directly
-//! before. It runs on physical registers, where an increment reads and writes the same one.
+//! part of it as a post-index, or as a pre-index if it comes directly before. It runs on physical registers, where an
+//! increment reads and writes the same one.
 
 use crate::description::Description;
 use crate::mir::{Function, Inst, Opcode, Operand, Reg};
@@ -62,7 +62,7 @@ fn advance(increment: Inst, pointer: Reg, step: i64, earlier: &mut Vec<Inst>, ta
     let mut absorber = None;
     for (at, inst) in earlier.iter().enumerate().rev().take(if is_stack { 1 } else { WINDOW }) {
         let info = target.info(inst.opcode);
-        if !info.is_call && !inst.writes(pointer, target) && inst.uses().all(|reg| reg != pointer) {
+        if !info.is_call && !inst.writes(pointer, target) && !inst.reads(pointer, target) {
             continue;
         }
         let Some(index) = offset_index(inst, pointer, target) else { break };

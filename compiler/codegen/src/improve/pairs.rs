@@ -58,7 +58,7 @@ fn joined(first: &Inst, second: &Inst, target: &Description) -> Option<Inst> {
 /// Whether the access `moved` may change places with `other`.
 fn may_pass(moved: &Inst, base: Reg, other: &Inst, target: &Description) -> bool {
     let value = moved.operands[0];
-    let is_read = value.defined().is_some_and(|result| other.uses().any(|reg| reg == result));
+    let is_read = value.defined().is_some_and(|result| other.reads(result, target));
     let is_written = [Some(base), value.reg()].into_iter().flatten().any(|reg| other.writes(reg, target));
     !is_read && !is_written && !moved.conflicts_in_memory(other, target) && !other.writes(target.stack_pointer, target)
 }
