@@ -3,6 +3,7 @@
 #   run      link and run programs for both targets
 #   debug    step through them
 #   peers    benchmark against gcc and clang
+#   llvm     verify and run LLVM IR
 #   browser  test the HTML page
 set -euo pipefail
 
@@ -10,6 +11,15 @@ missing=()
 
 has() { command -v "$1" >/dev/null; }
 need() { has "$1" || missing+=("$2"); }
+
+# LLVM 15 is the first that reads our LLVM IR.
+need_clang() {
+  local clang
+  for clang in $(compgen -c clang | grep -Ex 'clang(-[0-9]+)?'); do
+    [ "$("$clang" -dumpversion | cut -d. -f1)" -lt 15 ] || return 0
+  done
+  missing+=(clang)
+}
 
 # Whether the target's gcc can compile a file of this language that includes a libc header.
 compiles() { echo '#include <stdio.h>' | "$1-linux-gnu-gcc" -x "$2" -fsyntax-only - 2>/dev/null; }
@@ -38,10 +48,14 @@ for job in "$@"; do
     debug) need gdb-multiarch gdb-multiarch ;;
     peers)
       need_for_targets c++ g++
-      compgen -c clang | grep -Ex 'clang(-[0-9]+)?' >/dev/null || missing+=(clang)
+      need_clang
       ;;
-    browser) has chromium-browser || has google-chrome || need chromium chromium ;;
-    *) echo "usage: $0 [run] [debug] [peers] [browser]" >&2 && exit 2 ;;
+    llvm) need_clang ;;
+    browser)
+      has chromium-browser || has google-chrome || need chromium chromium
+      need npm npm
+      ;;
+    *) echo "usage: $0 [run] [debug] [peers] [llvm] [browser]" >&2 && exit 2 ;;
   esac
 done
 [ ${#missing[@]} -gt 0 ] || exit 0

@@ -16,6 +16,8 @@ enum Emit {
     Ast,
     /// The IR after the passes, as text that sysyc reads back
     Ir,
+    /// LLVM IR: at -O0 the textbook form, with the source's names
+    Llvm,
     /// Each function's control-flow graph, for Graphviz
     Cfg,
     /// Machine instructions, before and after register allocation
@@ -98,6 +100,7 @@ fn emit(compilation: &mut Compilation, stage: Emit) -> Result<String> {
     match stage {
         Emit::Ast => compilation.syntax_tree(),
         Emit::Ir => Ok(compilation.optimized()?.to_string()),
+        Emit::Llvm => compilation.llvm(),
         Emit::Cfg => Ok(graph::control_flow(&compilation.optimized()?)),
         Emit::Mir => compilation.machine_code(),
         Emit::Interference => compilation.interference(),

@@ -95,6 +95,16 @@ impl<'a> Compilation<'a> {
         Ok(module)
     }
 
+    /// Without passes, even those that our back end needs are left out: LLVM has subscripts of its own.
+    pub fn llvm(&mut self) -> Result<String> {
+        let mut module = self.translate_with_names(Scalars::InMemory)?;
+        if self.options.runs_passes() {
+            self.optimize(&mut module, &mut |_, _| {})?;
+        }
+        self.ledger.enter("llvm");
+        Ok(sysyc_llvm::print(&module, &self.name))
+    }
+
     fn read_module(&mut self, front_end: impl FnOnce(&Source) -> Outcome<Module>) -> Result<Module> {
         self.ledger.enter("front-end");
         let module = match &self.input {

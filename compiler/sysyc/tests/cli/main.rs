@@ -5,6 +5,7 @@ mod compile;
 mod debugging;
 mod files;
 mod gdb;
+mod llvm;
 mod portability;
 mod run;
 mod suites;
