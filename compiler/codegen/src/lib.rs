@@ -115,7 +115,7 @@ pub struct Options {
     pub verbose_asm: bool,
     /// Fill [`Output::mir_before_allocation`] and [`Output::mir_after_allocation`].
     pub keep_mir: bool,
-    /// Fill [`Output::trace`]. The line table then names its origins.
+    /// Fill [`Output::trace`]. The assembly then has `.loc` directives that name its origins.
     pub trace: bool,
     /// Fill [`Output::changes`].
     pub count_changes: bool,

@@ -15,8 +15,8 @@ use sysyc_regalloc::{self as regalloc, Allocation, Edit, Note, Reason, Rent, Sta
 pub struct Origin {
     /// The source line, or 0.
     pub line: u32,
-    /// The variables in its operands, each with its register. One that is in memory has none.
-    pub variables: Vec<(VariableId, Option<&'static str>)>,
+    /// The variables in its operands, each with the names of its register, unless the instruction was dropped.
+    pub variables: Vec<(VariableId, Option<&'static [&'static str]>)>,
     /// What the allocator did here.
     pub events: Vec<Event>,
 }
@@ -127,8 +127,12 @@ impl<'a> Reporter<'a> {
         Reporter { allocation, module, target, symbols, of_register, of_joined }
     }
 
+    fn names(&self, reg: regalloc::Reg) -> &'static [&'static str] {
+        self.target.register(from_allocator(reg)).names
+    }
+
     fn register(&self, reg: regalloc::Reg) -> &'static str {
-        self.target.register(from_allocator(reg)).names[0]
+        self.names(reg)[0]
     }
 
     fn joined(&self, vreg: VReg) -> Variables {
@@ -159,7 +163,7 @@ impl<'a> Reporter<'a> {
         for (reg, chosen) in self.operands(inst, number) {
             let own = self.of_register.get(&reg).cloned();
             for variable in own.unwrap_or_else(|| self.joined(VReg(reg.virtual_index() as u32))) {
-                origin.variables.push((variable, (!is_dropped).then(|| self.register(chosen))));
+                origin.variables.push((variable, (!is_dropped).then(|| self.names(chosen))));
             }
         }
         let rents = &self.allocation.explanation.rented_results;
@@ -199,7 +203,7 @@ impl<'a> Reporter<'a> {
         }
         let mut events = vec![Event { kind, variables: variables.clone(), reason }];
         events.extend(note.rent.map(|rent| self.rent(&rent)));
-        Origin { line: 0, variables: variables.iter().map(|&id| (id, Some(self.register(reg)))).collect(), events }
+        Origin { line: 0, variables: variables.iter().map(|&id| (id, Some(self.names(reg)))).collect(), events }
     }
 
     fn action(&self, edit: Edit, vreg: VReg) -> String {

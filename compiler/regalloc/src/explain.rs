@@ -72,8 +72,11 @@ pub struct Explainer<'a> {
 impl Explainer<'_> {
     pub fn explain(&self, plan: &Plan) -> Explanation {
         let (program, variables) = (self.program, self.variables);
-        let vregs = (0..program.code.classes.len()).map(|index| VReg(index as u32));
-        let joined = vregs.map(|vreg| variables.all[variables.of(vreg)].name).collect();
+        // A virtual register that no instruction mentions has no variable, and stands for itself.
+        let mut joined: Vec<VReg> = (0..program.code.classes.len() as u32).map(VReg).collect();
+        for operand in (0..program.inst_count()).flat_map(|inst| program.operands(inst)) {
+            joined[operand.vreg.index()] = variables.all[variables.of(operand.vreg)].name;
+        }
         let mut rented_results = Vec::new();
         for inst in (0..program.inst_count()).filter(|&inst| !plan.dropped[inst]) {
             let regs = &plan.regs[program.code.insts[program.original[inst]].operands.clone()];

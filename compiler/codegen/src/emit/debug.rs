@@ -140,7 +140,7 @@ impl<'a> Debug<'a> {
             let text: String = text.trim().chars().map(|c| if c.is_control() { ' ' } else { c }).take(200).collect();
             put!(out, "\t{} line {}: {text}", self.target.comment, inst.line);
         }
-        if self.options.debug_info {
+        if self.options.debug_info || self.options.trace {
             put!(out, "\t.loc 1 {}", inst.line);
         }
         let number = self.functions.len();

@@ -37,7 +37,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let mut versions = Vec::new();
     let mut last_text = module.to_string();
     compilation.verify = true;
-    compilation.optimize(&mut module, &mut |step, module| {
+    compilation.optimize(&mut module, &mut |step, module, _| {
         // A faulty pass may not know that it changed something, so the texts decide.
         let text = module.to_string();
         if text != last_text {

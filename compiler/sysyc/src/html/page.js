@@ -1,133 +1,246 @@
-// The page's data: `pieces` holds each distinct function text once, as [text, source line] rows, and a stage lists
-// its pieces by index. A stage with `compare` is shown against the one before it.
-"use strict";
+// The view, and what changes it: the mouse, the keys and the address.
 
-const data = JSON.parse(document.getElementById("data").textContent);
-const [source, stages, stage, assembly] = ["source", "stages", "stage", "assembly"].map(id => document.getElementById(id));
-const MAX_TABLE_CELLS = 16e6;
-let pickedLine = 0;
-let shownStage = 0;
+const byId = id => document.getElementById(id);
 
-// Values and blocks are numbered afresh in every stage, so numbers must not count as changes.
-const withoutNumbers = ([text, line]) => line + text.replace(/([%&]|\bb)\d+/g, "$1");
+/** The pick is {line}, {variable} or {}. */
+let pick = {};
+let shownStage = -1;
+const hasPick = () => Boolean(pick.line) || pick.variable !== undefined;
 
-// Marks rows as kept, added or removed, by the longest common subsequence.
-function difference(before, after) {
-  const [a, b] = [before.map(withoutNumbers), after.map(withoutNumbers)];
-  let start = 0, endA = a.length, endB = b.length;
-  while (start < endA && start < endB && a[start] === b[start]) start++;
-  while (endA > start && endB > start && a[endA - 1] === b[endB - 1]) endA--, endB--;
+// What the rows show.
 
-  const width = endB - start + 1;
-  const cells = (endA - start + 1) * width;
-  const cell = (i, j) => (i - start) * width + j - start;
-  const common = cells <= MAX_TABLE_CELLS ? new Uint16Array(cells) : null;
-  for (let i = endA - 1; common && i >= start; i--) {
-    for (let j = endB - 1; j >= start; j--) {
-      common[cell(i, j)] = a[i] === b[j] ? common[cell(i + 1, j + 1)] + 1 : Math.max(common[cell(i + 1, j)], common[cell(i, j + 1)]);
-    }
-  }
-  // Without room for the table, a row counts as removed if its like does not come again.
-  const lastInB = new Map(b.map((key, j) => [key, j]));
-  const isRemoved = (i, j) => (common ? common[cell(i + 1, j)] >= common[cell(i, j + 1)] : !(lastInB.get(a[i]) > j));
-
-  const rows = after.slice(0, start);
-  for (let i = start, j = start; i < endA || j < endB; ) {
-    if (i < endA && j < endB && a[i] === b[j]) rows.push(after[j++]), i++;
-    else if (j === endB || (i < endA && isRemoved(i, j))) rows.push([...before[i++], "-"]);
-    else rows.push([...after[j++], "+"]);
-  }
-  return rows.concat(after.slice(endB));
+function countCell(row, text) {
+  return data.profile && element("span", { className: "count", title: row.count ? `${plural(row.count, "instruction")} ran` : "" }, row.count ? text(row.count) : "");
 }
 
-const nameOf = piece => /^func \S+ (@[^(]+)/.exec(piece[0][0])?.[1] ?? "";
-const piecesOf = index => data.stages[index].pieces.map(piece => data.pieces[piece]);
-const joined = pieces => pieces.flatMap(piece => [...piece, ["", 0]]);
-
-function rowsOf(index) {
-  if (!data.stages[index].compare) return joined(piecesOf(index));
-  const earlier = new Map(piecesOf(index - 1).map(piece => [nameOf(piece), piece]));
-  const pieces = piecesOf(index).map(piece => {
-    const before = earlier.get(nameOf(piece)) ?? [];
-    earlier.delete(nameOf(piece));
-    return before === piece ? piece : difference(before, piece);
-  });
-  return joined([...pieces, ...[...earlier.values()].map(piece => difference(piece, []))]);
+/** In the picked line the variables are links; elsewhere the picked variable stands out. */
+function sourceContent(row, isPicked) {
+  if (row.remark) return [row.text, row.remark.stage !== undefined && element("a", { href: address(row.remark), tabIndex: -1 }, stages[row.remark.stage].name)];
+  const wrap = (word, start) => {
+    const variable = row.variables.find(it => it.end === start + word.length)?.variable;
+    if (!isPicked || variable === undefined) return null;
+    const [prefix, name] = [word.slice(0, -data.variables[variable].name.length), data.variables[variable].name];
+    if (pick.line) return element("span", {}, prefix, element("button", { className: "variable", tabIndex: -1, value: variable, title: `Follow ${name}` }, name));
+    return variable === pick.variable && element("span", {}, prefix, element("mark", {}, name));
+  };
+  return [countCell(row, formatShare), ...withWords(row.text, wrap)];
 }
 
-function fill(pane, rows) {
-  const fragment = document.createDocumentFragment();
-  for (const [text, line, mark] of rows) {
-    const row = fragment.appendChild(document.createElement("div"));
-    row.textContent = text;
-    if (line) row.dataset.line = line;
-    if (mark) row.dataset.mark = mark;
-    if (pane !== source && /^\S/.test(text)) row.className = "heading";
-  }
-  pane.replaceChildren(fragment);
+function codeContent(row, isPicked) {
+  const names = isPicked ? row.variables?.filter(it => it.variable === pick.variable).flatMap(it => it.names) ?? [] : [];
+  let text = [row.text];
+  if (names.length) text = withWords(row.text, word => names.includes(word) && element("mark", {}, word));
+  else if (row.was) text = withDifferences(row.text, row.was, "ins");
+  const was = row.was && element("span", { className: "was" }, withDifferences(row.was, row.text, "del"));
+  return [...text, row.note && element("span", { className: "note" }, row.note), was];
 }
 
-function reveal(pane, row) {
-  if (row && (row.offsetTop < pane.scrollTop || row.offsetTop + row.offsetHeight > pane.scrollTop + pane.clientHeight)) {
-    pane.scrollTop = row.offsetTop - pane.clientHeight / 4;
-  }
-}
+const source = new Pane("source", sourceContent);
+const stage = new Pane("stage", codeContent);
+const assembly = new Pane("assembly", (row, isPicked) => [countCell(row, formatCount), ...codeContent(row, isPicked)]);
+const panes = [source, stage, assembly];
+const stageList = byId("stages");
 
-function light(pane, scroll) {
-  pane.querySelectorAll(".picked").forEach(row => row.classList.remove("picked"));
-  pane.querySelectorAll(`[data-line="${pickedLine}"]`).forEach(row => row.classList.add("picked"));
-  if (scroll) reveal(pane, pane.querySelector('.picked:not([data-mark="-"])'));
-}
+// Changing the view.
 
-// The address keeps the view, so that it survives a reload and can be shared.
-function remember() {
-  history.replaceState(null, "", `#line=${pickedLine}&stage=${shownStage}`);
-}
-
-function pickLine(line, clickedPane) {
-  pickedLine = line;
-  for (const pane of [source, stage, assembly]) light(pane, pane !== clickedPane);
-  remember();
+/** Where each run of marked rows starts. With a pick, only its own rows count. */
+function changePlaces() {
+  const places = stage.placesWhere(row => row.mark && (!hasPick() || belongs(row, pick)));
+  return places.filter((at, index) => places[index - 1] !== at - 1);
 }
 
 function showStage(index) {
-  if (!data.stages[index]) return;
-  stages.children[shownStage].removeAttribute("aria-current");
+  stageList.children[shownStage]?.removeAttribute("aria-selected");
   shownStage = index;
-  stages.children[index].setAttribute("aria-current", "step");
-  reveal(stages, stages.children[index]);
-  document.getElementById("stage-name").textContent = data.stages[index].title;
-  fill(stage, rowsOf(index));
-  reveal(stage, stage.querySelector("[data-mark]"));
-  light(stage, true);
-  remember();
+  const item = stageList.children[index];
+  item.ariaSelected = true;
+  stageList.setAttribute("aria-activedescendant", item.id);
+  item.scrollIntoView({ block: "nearest" });
+  byId("stage-name").textContent = stages[index].title;
+  stage.show(rowsOf(index).filter(row => row.mark !== "-" || byId("removed").checked));
+  const { name, summary } = stages[index];
+  const said = data.remarks.filter(remark => remark.stage === index);
+  const remarkLink = ({ line, message, applied }) => element("span", { className: applied ? "applied" : "missed" }, link({ line, stage: index }, `line ${line}`), `: ${message}`);
+  byId("summary").replaceChildren(element("span", {}, element("b", {}, name), `: ${summary}.`), ...said.map(remarkLink));
 }
 
-document.getElementById("title").textContent = document.title;
-fill(source, data.source.map((text, index) => [text, index + 1]));
-fill(assembly, data.assembly);
-data.stages.forEach(({ name }, index) => {
-  const button = stages.appendChild(document.createElement("button"));
-  button.textContent = name;
-  button.appendChild(document.createElement("small")).textContent = piecesOf(index).flat().filter(row => row[1]).length || "";
-  button.title = "The figure counts its instructions";
-  button.onclick = () => showStage(index);
-});
-for (const pane of [source, stage, assembly]) {
-  pane.onclick = ({ target }) => {
-    if (target.dataset.line) pickLine(Number(target.dataset.line), pane);
+function markStages() {
+  const counts = hasPick() ? touches(pick) : [];
+  [...stageList.children].forEach((item, index) => {
+    item.classList.toggle("touched", counts[index] > 0);
+    item.querySelector("b").textContent = counts[index] || "";
+  });
+  stageList.classList.toggle("picking", hasPick());
+}
+
+function explainRow(pane) {
+  byId("row-details").replaceChildren(...rowDetails(pane?.rows[pane.cursor]));
+}
+
+/** Shows a view: {line or variable, stage, row}. The pane `kept` stays where it is. */
+function show(view, kept) {
+  const [isNewPick, isNewStage] = [view.line !== pick.line || view.variable !== pick.variable, view.stage !== shownStage];
+  pick = { line: view.line, variable: view.variable };
+  if (isNewStage) showStage(view.stage);
+  for (const pane of isNewPick ? panes : isNewStage ? [stage] : []) {
+    pane.light(row => hasPick() && belongs(row, pick));
+    const first = pane === stage ? changePlaces()[0] ?? pane.matches[0] ?? stage.rows.findIndex(row => row.mark) : pane.matches[0];
+    if (pane !== kept && (hasPick() || isNewStage && pane === stage)) pane.moveTo(view.stage === ALLOCATION && !hasPick() ? 0 : first);
+  }
+  if (view.row !== undefined) stage.moveTo(stage.rows.indexOf(rowsOf(view.stage)[view.row]));
+  markStages();
+  const changes = changePlaces().length;
+  byId("changes").hidden = !changes;
+  byId("changes").querySelector("output").value = plural(changes, "change");
+  byId("variable").value = pick.variable ?? "";
+  byId("clear").hidden = !hasPick();
+  byId("details-name").textContent = pick.line ? `Line ${pick.line}` : hasPick() ? `Variable ${data.variables[pick.variable].name}` : "Details";
+  byId("pick-details").replaceChildren(...pickDetails(pick, shownStage));
+  explainRow(view.row === undefined ? kept : stage);
+}
+
+/** A new pick goes into the history, so that Back undoes it. */
+function choose(newPick, kept) {
+  history.pushState(null, "", address({ ...newPick, stage: shownStage }));
+  show({ ...newPick, stage: shownStage }, kept);
+}
+
+function goToStage(index) {
+  if (!stages[index]) return;
+  history.replaceState(null, "", address({ ...pick, stage: index }));
+  show({ ...pick, stage: index });
+}
+
+function goToTouchingStage(direction) {
+  const touching = touches(pick).flatMap((count, index) => (count ? [index] : []));
+  if (!hasPick()) goToStage(shownStage + direction);
+  else goToStage(direction > 0 ? touching.find(index => index > shownStage) : touching.findLast(index => index < shownStage));
+}
+
+/** What an address does not give, or gives wrongly, is left at its default. */
+function followAddress() {
+  const wanted = new URLSearchParams(location.hash.slice(1));
+  const number = name => (/^\d+$/.test(wanted.get(name)) ? Number(wanted.get(name)) : undefined);
+  const variable = data.variables.findIndex(({ name }, at) => [variableKey(at), name].includes(wanted.get("variable")));
+  const line = data.source.length && !(number("line") <= data.source.length) ? undefined : number("line") || undefined;
+  const stage = stages[number("stage")] ? number("stage") : Math.max(stages.findIndex(({ name }) => name === wanted.get("stage")), 0);
+  show({ ...(variable < 0 ? { line } : { variable }), stage, row: number("row") });
+}
+
+/** A click on a row, or Enter. On the row that has the cursor and the pick already, it undoes the pick. */
+function activate(pane, at) {
+  const [row, isAgain] = [pane.rows[at], pane.cursor === at];
+  if (!row) return;
+  pane.moveTo(at);
+  if (row.remark?.stage !== undefined) location.hash = address(row.remark);
+  else if (row.line && row.line === pick.line && isAgain) choose({}, pane);
+  else if (row.line && (pane === source ? row.line !== pick.line : !belongs(row, pick))) choose({ line: row.line }, pane);
+  else explainRow(pane);
+}
+
+/** Follows the first variable of the cursor's row, or the one after that which is picked. */
+function nextVariable(pane) {
+  const variables = [...new Set(pane.rows[pane.cursor]?.variables?.map(it => it.variable))];
+  if (variables.length) choose({ variable: variables[(variables.indexOf(pick.variable) + 1) % variables.length] }, pane);
+}
+
+// The keys. Each table gives what a key does; the first that knows the key wins.
+
+function paneKeys(pane) {
+  return {
+    ArrowUp: () => pane.moveBy(-1),
+    ArrowDown: () => pane.moveBy(1),
+    PageUp: () => pane.moveBy(-pane.pageRows()),
+    PageDown: () => pane.moveBy(pane.pageRows()),
+    Home: () => pane.moveTo(0),
+    End: () => pane.moveTo(pane.rows.length - 1),
+    ArrowLeft: () => (pane.list.scrollLeft -= 60),
+    ArrowRight: () => (pane.list.scrollLeft += 60),
+    Enter: () => activate(pane, pane.cursor),
+    " ": () => activate(pane, pane.cursor),
   };
 }
-document.onkeydown = event => {
-  const stageStep = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  const lineStep = { ArrowUp: -1, ArrowDown: 1 }[event.key];
-  if (event.altKey || event.ctrlKey || event.metaKey || !(stageStep || lineStep)) return;
-  event.preventDefault();
-  if (stageStep) showStage(shownStage + stageStep);
-  else pickLine(Math.min(Math.max(pickedLine + lineStep, 1), data.source.length));
+
+const stageKeys = {
+  ArrowUp: () => goToStage(shownStage - 1),
+  ArrowDown: () => goToStage(shownStage + 1),
+  ArrowLeft: () => goToStage(shownStage - 1),
+  ArrowRight: () => goToStage(shownStage + 1),
+  Home: () => goToStage(0),
+  End: () => goToStage(ALLOCATION),
 };
 
-const wanted = new URLSearchParams(location.hash.slice(1));
-const wantedStage = Number(wanted.get("stage"));
-pickLine(Number(wanted.get("line")) || 0);
-showStage(data.stages[wantedStage] ? wantedStage : 0);
+/** While nothing has the focus. */
+const bodyKeys = {
+  ...stageKeys,
+  ArrowUp: () => choose({ line: Math.max((pick.line ?? 0) - 1, 1) }),
+  ArrowDown: () => choose({ line: Math.min((pick.line ?? 0) + 1, data.source.length) }),
+};
+
+/** `pane` has the focus, or is the stage's. */
+function commonKeys(pane) {
+  const stops = [source.list, stageList, stage.list, assembly.list, byId("details")];
+  return {
+    ...Object.fromEntries(stops.map((stop, at) => [at + 1, () => stop.focus()])),
+    n: () => pane.step(pane.matches, 1),
+    p: () => pane.step(pane.matches, -1),
+    ".": () => stage.step(changePlaces(), 1),
+    ",": () => stage.step(changePlaces(), -1),
+    "]": () => goToStage(shownStage + 1),
+    "[": () => goToStage(shownStage - 1),
+    "}": () => goToTouchingStage(1),
+    "{": () => goToTouchingStage(-1),
+    v: () => nextVariable(pane),
+    Escape: () => hasPick() && choose({}),
+    "?": () => byId("help").showModal(),
+  };
+}
+
+document.onkeydown = event => {
+  const { target, key } = event;
+  // Some layouts need AltGr, which counts as Ctrl and Alt, for the brackets.
+  const isShortcut = (event.altKey || event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
+  if (isShortcut || byId("help").open || target === byId("variable")) return;
+  const pane = panes.find(it => it.list === target);
+  const own = pane ? paneKeys(pane) : target === stageList ? stageKeys : target === document.body || target === document ? bodyKeys : {};
+  const action = own[key] ?? commonKeys(pane ?? stage)[key];
+  if (!action) return;
+  event.preventDefault();
+  action();
+  explainRow(pane ?? stage);
+};
+
+// The mouse, and the start.
+
+for (const pane of panes) {
+  pane.list.onclick = ({ target }) => {
+    if (target.matches("button.variable")) choose({ variable: Number(target.value) }, pane);
+    else if (!target.matches("a") && getSelection().isCollapsed) activate(pane, pane.placeOf(target));
+    pane.list.focus({ preventScroll: true });
+  };
+  pane.section.querySelectorAll("button[data-step]").forEach(button => (button.onclick = () => {
+    pane.step(button.closest("#changes") ? changePlaces() : pane.matches, Number(button.dataset.step));
+    explainRow(pane);
+  }));
+}
+stages.forEach(({ name, summary }, index) => {
+  const properties = { id: `stages-${index}`, role: "option", title: summary, onclick: () => goToStage(index) };
+  stageList.append(element("div", properties, element("span", {}, name), element("b", {}), element("small", {}, sizeOf(index))));
+});
+data.variables.forEach(({ name, function: owner, line }, variable) =>
+  byId("variable").append(element("option", { value: variable }, `${name} (${owner ? `${owner}, ` : ""}line ${line})`)));
+byId("variable").onchange = ({ target }) => choose(target.value ? { variable: Number(target.value) } : {});
+byId("clear").onclick = () => choose({});
+byId("open-help").onclick = () => byId("help").showModal();
+byId("removed").onchange = ({ target }) => {
+  document.body.classList.toggle("without-removed", !target.checked);
+  const index = shownStage;
+  stageList.children[index].removeAttribute("aria-selected");
+  shownStage = -1;
+  show({ ...pick, stage: index });
+};
+byId("title").textContent = document.title;
+window.onhashchange = followAddress;
+source.show(sourceRows);
+assembly.show(assemblyRows);
+followAddress();

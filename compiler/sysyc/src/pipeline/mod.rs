@@ -91,7 +91,7 @@ impl<'a> Compilation<'a> {
 
     pub fn optimized(&mut self) -> Result<Module> {
         let mut module = self.translate()?;
-        self.optimize(&mut module, &mut |_, _| {})?;
+        self.optimize(&mut module, &mut |_, _, _| {})?;
         Ok(module)
     }
 
@@ -99,7 +99,7 @@ impl<'a> Compilation<'a> {
     pub fn llvm(&mut self) -> Result<String> {
         let mut module = self.translate_with_names(Scalars::InMemory)?;
         if self.options.runs_passes() {
-            self.optimize(&mut module, &mut |_, _| {})?;
+            self.optimize(&mut module, &mut |_, _, _| {})?;
         }
         self.ledger.enter("llvm");
         Ok(sysyc_llvm::print(&module, &self.name))

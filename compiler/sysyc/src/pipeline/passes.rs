@@ -16,7 +16,7 @@ pub struct Step {
     pub changed: bool,
 }
 
-type Observer<'a> = &'a mut dyn FnMut(Step, &Module);
+type Observer<'a> = &'a mut dyn FnMut(Step, &Module, &Context);
 
 const EVERY_PASS: &str = "all";
 const NO_PASS: &str = "none";
@@ -68,7 +68,7 @@ impl Compilation<'_> {
         if self.options.passes.is_none() {
             return Ok(());
         }
-        self.run_passes(&pipeline(false), module, &mut |_, _| {})
+        self.run_passes(&pipeline(false), module, &mut |_, _, _| {})
     }
 
     fn run_passes(&mut self, passes: &[&'static Pass], module: &mut Module, observer: Observer) -> Result<()> {
@@ -92,7 +92,7 @@ impl Compilation<'_> {
                 print("after", module);
             }
             self.verify_if_asked(module)?;
-            observer(Step { position, name: pass.name, changed }, module);
+            observer(Step { position, name: pass.name, changed }, module, &context);
         }
         if options.remarks {
             for Remark { line, applied, message, .. } in context.remarks() {

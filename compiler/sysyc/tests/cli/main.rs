@@ -6,6 +6,7 @@ mod debugging;
 mod files;
 mod gdb;
 mod llvm;
+mod page;
 mod portability;
 mod run;
 mod suites;

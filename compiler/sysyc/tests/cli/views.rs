@@ -36,30 +36,6 @@ fn allocation_figures_show_register_pressure() {
     assert!(figure("main", "spills").parse::<u32>().unwrap() >= 20, "{stats}");
 }
 
-/// `scripts/test-page.sh` tests the page's behaviour in a browser.
-#[test]
-fn the_page_holds_every_stage_and_treats_the_program_as_data() {
-    let folder = Folder::new();
-    folder.write(
-        "<b>.sy",
-        "// </script><!-- @DATA@\nint f() { return 2; }\nint main() {\n  putint(f());\n  return 0;\n}",
-    );
-    let page = folder.stdout("sysyc -O2 --emit=html '<b>.sy' && cat '<b>.html'");
-    assert_holds(&page, &["<title>&lt;b&gt;.sy: aarch64 -O2</title>"]);
-    let json = page.split_once("application/json\">").unwrap().1.split_once("</script>").unwrap().0;
-    let data: Value = serde_json::from_str(json).unwrap();
-    assert_eq!(data["source"][0], "// </script><!-- @DATA@");
-    let names: Vec<_> =
-        data["stages"].as_array().unwrap().iter().map(|stage| stage["name"].as_str().unwrap()).collect();
-    assert!(["front end", "inline", "selection", "allocation"].iter().all(|name| names.contains(name)), "{names:?}");
-    let call = data["assembly"].as_array().unwrap().iter().find(|row| row[0].as_str().unwrap().contains("putint"));
-    assert_eq!(call.unwrap()[1], 4);
-    let shown = data["assembly"].as_array().unwrap().iter().map(|row| row[0].as_str().unwrap());
-    let plain = folder.stdout("sysyc -O2 -S '<b>.sy' -o -");
-    let written = |line: &&str| !line.is_empty();
-    assert_eq!(shown.filter(written).collect::<Vec<_>>(), plain.lines().filter(written).collect::<Vec<_>>());
-}
-
 #[test]
 fn verbose_assembly_quotes_the_source() {
     let folder = Folder::new();
