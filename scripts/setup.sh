@@ -2,6 +2,7 @@
 # Installs the Debian or Ubuntu packages that are missing for the given jobs, and says which.
 #   run      link and run programs for both targets
 #   debug    step through them
+#   arm      link programs for 32-bit ARM
 #   peers    benchmark against gcc and clang
 #   llvm     verify and run LLVM IR
 #   browser  test the HTML page
@@ -46,6 +47,7 @@ for job in "$@"; do
       need_for_targets c gcc
       ;;
     debug) need gdb-multiarch gdb-multiarch ;;
+    arm) has arm-linux-gnueabihf-gcc || missing+=(gcc-arm-linux-gnueabihf libc6-dev-armhf-cross) ;;
     peers)
       need_for_targets c++ g++
       need_clang
@@ -55,7 +57,7 @@ for job in "$@"; do
       has chromium-browser || has google-chrome || need chromium chromium
       need npm npm
       ;;
-    *) echo "usage: $0 [run] [debug] [peers] [llvm] [browser]" >&2 && exit 2 ;;
+    *) echo "usage: $0 [run] [debug] [arm] [peers] [llvm] [browser]" >&2 && exit 2 ;;
   esac
 done
 [ ${#missing[@]} -gt 0 ] || exit 0

@@ -4,9 +4,10 @@ use std::ffi::OsString;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
-use crate::Target;
 use crate::commands::{bench, bisect, compile, manual, run, tblgen, test};
+use crate::error::{Error, Result};
 use crate::pipeline::{OptLevel, Options};
+use crate::{Target, advice};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,7 +34,7 @@ pub enum Command {
     Run(run::Arguments),
     /// Run suites in the contest's layout
     Test(test::Arguments),
-    /// Measure sysyc beside gcc and clang
+    /// Measure compilers beside each other, or beside an earlier run
     Bench(bench::Arguments),
     /// Name the first pass that changes a program's behaviour
     #[command(mut_arg("level", |level| level.default_value("2")))]
@@ -55,7 +56,7 @@ pub fn grammar(default_target: Target) -> clap::Command {
     Cli::command().mut_args(set_default).mut_subcommands(|command| command.mut_args(set_default))
 }
 
-pub fn parse(default_target: Target) -> Cli {
+pub fn parse(default_target: Target) -> Result<Cli> {
     let mut words: Vec<OsString> = std::env::args_os().collect();
     // As for gcc, a bare -O is -O1, and does not swallow the input.
     for index in 0..words.len() {
@@ -64,7 +65,13 @@ pub fn parse(default_target: Target) -> Cli {
             words[index] = "-O1".into();
         }
     }
-    Cli::from_arg_matches(&grammar(default_target).get_matches_from(words)).unwrap_or_else(|error| error.exit())
+    let mut grammar = grammar(default_target);
+    let advice = advice::misspelt_command(&words, &grammar);
+    let parsed = grammar.try_get_matches_from_mut(&words).and_then(|matches| Cli::from_arg_matches(&matches));
+    match advice.or_else(|| advice::for_refusal(&words, &grammar, parsed.as_ref().err()?)) {
+        Some(advice) => Err(Error::Usage(advice)),
+        None => Ok(parsed.unwrap_or_else(|error| error.exit())),
+    }
 }
 
 #[cfg(test)]

@@ -7,10 +7,12 @@ use std::path::Path;
 /// The exit code for a fault of sysyc itself (`EX_SOFTWARE`), so that scripts can tell it from bad input.
 pub const INTERNAL_ERROR_CODE: u8 = 70;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Error {
     /// The user can mend this; the text says what is wrong.
     Message(String),
+    /// The command line is wrong; the text says what to do instead.
+    Usage(String),
     /// Located diagnostics have been printed, and there is nothing to add.
     Reported,
     /// A fault of sysyc itself.
@@ -29,9 +31,18 @@ impl Error {
         Self::new(format!("cannot {action} {}: {}", quoted(path), reason(error)))
     }
 
+    /// What is wrong, without the word "error".
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Message(text) | Self::Usage(text) | Self::Internal(text) => text,
+            Self::Reported => "the program is invalid",
+        }
+    }
+
     pub fn exit_code(&self) -> u8 {
         match self {
             Self::Message(_) | Self::Reported => 1,
+            Self::Usage(_) => 2,
             Self::Internal(_) => INTERNAL_ERROR_CODE,
         }
     }
@@ -40,8 +51,7 @@ impl Error {
 impl Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Message(text) => write!(out, "error: {text}"),
-            Self::Reported => write!(out, "error: the program is invalid"),
+            Self::Message(_) | Self::Usage(_) | Self::Reported => write!(out, "error: {}", self.text()),
             Self::Internal(text) => write!(out, "internal error: {text}"),
         }
     }

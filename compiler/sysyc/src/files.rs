@@ -7,6 +7,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use tempfile::TempDir;
 
 use crate::error::{Error, Result, quoted, reason, say};
@@ -46,6 +47,55 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).map_err(|error| Error::file("read", path, &error))
+}
+
+/// Reads a file that an editor may have saved with a byte-order mark, or in UTF-16. Other bytes stay as they are.
+pub fn read_decoded(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let decoder = |file| DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+    let file: io::Result<Box<dyn Read>> = if is_standard_stream(path) {
+        Ok(Box::new(io::stdin()))
+    } else {
+        File::open(path).map(|file| Box::new(file) as _)
+    };
+    file.and_then(|file| decoder(file).read_to_end(&mut bytes)).map_err(|error| Error::file("read", path, &error))?;
+    Ok(bytes)
+}
+
+pub fn is_assembly(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "s")
+}
+
+pub fn read_assembly(path: &Path) -> Result<String> {
+    Ok(String::from_utf8_lossy(&with_line_feeds(&read_decoded(path)?)).into_owned())
+}
+
+/// The text with each line end, be it CR, LF or both, as one line feed.
+pub fn with_line_feeds(text: &[u8]) -> Vec<u8> {
+    if !text.contains(&b'\r') {
+        return text.to_vec();
+    }
+    let mut clean = Vec::with_capacity(text.len());
+    for (at, &byte) in text.iter().enumerate() {
+        if byte != b'\r' {
+            clean.push(byte);
+        } else if text.get(at + 1) != Some(&b'\n') {
+            clean.push(b'\n');
+        }
+    }
+    clean
+}
+
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).map_err(|error| Error::file("create", path, &error))
+}
+
+/// Fails now, and not after a long run, if the folder of one of these outputs is missing.
+pub fn check_writable(outputs: &[&Option<PathBuf>]) -> Result<()> {
+    for path in outputs.iter().copied().flatten().filter(|path| !is_standard_output(path)) {
+        replaceable_file(path).map_err(|error| Error::file("write", path, &error))?;
+    }
+    Ok(())
 }
 
 /// A folder that is removed when dropped.

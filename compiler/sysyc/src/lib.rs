@@ -2,6 +2,7 @@
 //!
 //! The command line is the product. What is public here serves only the executables and the project's tests.
 
+mod advice;
 mod bench;
 mod cli;
 mod commands;
@@ -12,6 +13,7 @@ mod markup;
 mod pipeline;
 mod process;
 pub mod suite;
+mod table;
 mod target;
 mod toolchain;
 
@@ -23,8 +25,7 @@ use std::process::ExitCode;
 
 /// Runs the command line of this process.
 pub fn main(default_target: Target) -> ExitCode {
-    let cli = cli::parse(default_target);
-    let outcome = pipeline::guarded(|| commands::run(&cli, default_target));
+    let outcome = cli::parse(default_target).and_then(|cli| pipeline::guarded(|| commands::run(&cli, default_target)));
     sysyc_host::finish();
     ExitCode::from(outcome.unwrap_or_else(|error| {
         if !matches!(error, Error::Reported) {

@@ -1,54 +1,26 @@
 //! Benchmark results as an SVG chart: a panel for each target, and for each case a bar for each contender's
 //! speed-up over the baseline. The scale is logarithmic, so a gain and an equal loss look alike.
 
+use super::Results;
+use super::canvas::{COLOURS, Canvas, GAP, LINE};
 use super::table::short_name;
-use super::{Metric, Results};
-use crate::markup::escape;
 
-const WIDTH: f64 = 860.0;
 const PLOT_LEFT: f64 = 240.0;
 const PLOT_RIGHT: f64 = 790.0;
 const BAR: f64 = 10.0;
-const GAP: f64 = 8.0;
-const LINE: f64 = 20.0;
 /// One huge gain would flatten all the other bars, so bars are cut at this power of two. Their labels are exact.
 const MAX_DOUBLINGS: f64 = 5.0;
-/// From Okabe and Ito's palette, which colour-blind readers can tell apart.
-const COLOURS: [&str; 7] = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"];
-
-/// The picture so far, and its height.
-struct Canvas {
-    svg: String,
-    y: f64,
-}
 
 pub fn render(all: &[Results]) -> String {
-    let mut canvas = Canvas { svg: String::new(), y: GAP };
+    let mut canvas = Canvas::new();
     all.iter().for_each(|results| canvas.panel(results));
-    format!(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{}\" font-family=\"sans-serif\">\n\
-         <rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{}</svg>\n",
-        canvas.y, canvas.svg
-    )
+    canvas.finish()
 }
 
 impl Canvas {
-    fn text(&mut self, x: f64, y: f64, size: u32, anchor: &str, text: &str) {
-        let text = escape(text);
-        self.svg +=
-            &format!("<text x=\"{x:.1}\" y=\"{y:.1}\" font-size=\"{size}\" text-anchor=\"{anchor}\">{text}</text>\n");
-    }
-
-    fn rectangle(&mut self, x: f64, y: f64, width: f64, height: f64, colour: &str) {
-        self.svg += &format!(
-            "<rect x=\"{x:.1}\" y=\"{y:.1}\" width=\"{width:.1}\" height=\"{height:.1}\" fill=\"{colour}\"/>\n"
-        );
-    }
-
     fn panel(&mut self, results: &Results) {
-        let by_time = results.native && results.has(Metric::Time) || !results.has(Metric::Instructions);
-        let (metric, unit) =
-            if by_time { (Metric::Time, "time") } else { (Metric::Instructions, "executed instructions") };
+        let metric = results.best_metric();
+        let unit = metric.unit();
         self.y += LINE;
         let title = format!("{}: speed-up over {}, by {unit}", results.target, results.contenders[0].name);
         self.text(GAP, self.y, 15, "start", &title);

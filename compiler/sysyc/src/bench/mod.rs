@@ -1,185 +1,120 @@
-//! Measures sysyc beside other compilers, or beside itself with other flags. docs/benchmarks.md has the method.
-//!
-//! Cases run one at a time, so that they do not disturb each other's times.
+//! Measures compilers beside each other. docs/benchmarks.md has the method.
 
+mod canvas;
 pub mod chart;
-mod counter;
+mod entrant;
+mod history;
 mod peer;
+mod results;
 pub mod table;
 
+pub use entrant::Entrant;
+pub use history::History;
 pub use peer::Peer;
+pub use results::{Contender, Metric, Results, Row, Run};
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use indicatif::ProgressBar;
-use serde::Serialize;
+use tempfile::TempDir;
 
 use crate::error::{Error, Result, say};
-use crate::suite::{Case, Compiler, Limits, Outcome, Runner, Verdict, check_run, split_words};
-use crate::toolchain::{Linkage, Tools};
-use crate::{Target, files};
-use counter::{Counter, Instructions};
+use crate::files;
+use crate::suite::{Built, Case, Expected, Instructions, Limits, Outcome, Runner, Step, in_parallel, timer_total};
 
-/// What to measure on each target.
+/// What to measure on one machine.
 pub struct Plan<'a> {
     pub cases: &'a [Case],
-    pub peers: &'a [Peer],
-    /// sysyc's flags besides `-O2`; one column each.
-    pub variants: &'a [String],
-    pub sysyc: &'a Path,
-    pub tools: &'a Tools,
+    pub entrants: Vec<Entrant>,
+    pub runner: Runner,
     pub limits: Limits,
+    /// How often each program is timed.
     pub runs: u32,
+    pub jobs: usize,
 }
 
-#[derive(Serialize)]
-pub struct Contender {
-    pub name: String,
-    pub version: String,
-    pub is_peer: bool,
-    #[serde(skip)]
-    compiler: Compiler,
-}
-
-#[derive(Serialize)]
-pub struct Measurement {
-    #[serde(flatten)]
-    pub outcome: Outcome,
-    pub instructions: Option<Instructions>,
-}
-
-#[derive(Serialize)]
-pub struct Row {
-    pub name: String,
-    /// One for each contender, in their order.
-    pub results: Vec<Measurement>,
-}
-
-/// The figures of one target. The first contender is the baseline.
-#[derive(Serialize)]
-pub struct Results {
-    pub target: Target,
-    pub native: bool,
-    pub contenders: Vec<Contender>,
-    pub cases: Vec<Row>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Metric {
-    Instructions,
-    Time,
-}
-
-impl Measurement {
-    pub fn passed(&self) -> bool {
-        self.outcome.verdict == Verdict::Passed
-    }
-
-    /// Never zero, so that ratios exist.
-    pub fn value(&self, metric: Metric) -> Option<f64> {
-        let value = match metric {
-            Metric::Instructions => self.instructions.map(|counts| counts.main_thread),
-            Metric::Time => self.outcome.timer_microseconds,
-        };
-        value.filter(|_| self.passed()).map(|value| value.max(1) as f64)
-    }
-}
-
-impl Row {
-    pub fn speed_up(&self, contender: usize, metric: Metric) -> Option<f64> {
-        Some(self.results[0].value(metric)? / self.results[contender].value(metric)?)
-    }
-}
-
-impl Results {
-    pub fn has(&self, metric: Metric) -> bool {
-        self.cases.iter().flat_map(|row| &row.results).any(|result| result.value(metric).is_some())
-    }
-
-    /// Peers may fail on a case; only sysyc's failures are ours.
-    pub fn sysyc_passed(&self) -> bool {
-        self.cases
-            .iter()
-            .flat_map(|row| row.results.iter().zip(&self.contenders))
-            .all(|(result, who)| who.is_peer || result.passed())
-    }
+/// What one entrant made of one case.
+pub struct Compiled {
+    outcome: Outcome,
+    assembly: Step<PathBuf>,
+    _folder: TempDir,
 }
 
 impl Plan<'_> {
-    pub fn steps_per_target(&self) -> usize {
-        self.cases.len() * (self.peers.len() + self.variants.len())
+    /// Gives a row for each case. All compiling comes before any measuring, which takes memory: Linux starts a child's
+    /// peak from its parent's.
+    pub fn compile(&self, progress: &ProgressBar) -> Result<Vec<Vec<Compiled>>> {
+        in_parallel(self.cases, self.jobs, |case| {
+            let compile = |entrant: &Entrant| {
+                progress.set_message(format!("compiling {} with {}", case.name, entrant.contender.name));
+                let (folder, mut outcome) = (files::scratch_folder()?, Outcome::default());
+                let assembly = entrant.translate(&self.runner, &case.source, folder.path(), self.limits, &mut outcome);
+                Ok(Compiled { outcome, assembly, _folder: folder })
+            };
+            self.entrants.iter().map(compile).collect()
+        })
     }
 
-    pub fn measure(&self, target: Target, progress: &ProgressBar) -> Result<Results> {
-        let folder = files::scratch_folder()?;
-        let contenders = self.contenders(target, folder.path())?;
-        let runner = Runner::new(target, self.tools, Linkage::Static)?;
-        let counter = Counter::new(target, self.tools).inspect_err(|error| {
-            let (Error::Message(why) | Error::Internal(why)) = error else { return };
-            progress.suspend(|| say(format!("warning: instructions are not counted on {target}: {why}")));
-        });
-        let row = |case: &Case| {
-            let results = contenders.iter().map(|contender| {
-                let step = format!("{target} {} {}", case.name, contender.name);
+    /// After an interrupt, it gives the cases so far.
+    pub fn measure(&self, compiled: &[Vec<Compiled>], progress: &ProgressBar) -> Result<Results> {
+        let target = self.runner.machine.name.clone();
+        if let Err(error) = &self.runner.inspector {
+            progress.suspend(|| say(format!("warning: instructions are not counted on {target}: {}", error.text())));
+        }
+        let rows: Vec<_> = self.cases.iter().zip(compiled).collect();
+        let cases = in_parallel(&rows, self.jobs, |&(case, row)| {
+            let mut results = Vec::new();
+            for (entrant, compiled) in self.entrants.iter().zip(row) {
+                let step = format!("{target} {} {}", case.name, entrant.contender.name);
+                progress.inc(1);
                 if progress.is_hidden() {
-                    say(format!("[{}/{}] {step}", progress.position() + 1, progress.length().unwrap_or_default()));
+                    say(format!("[{}/{}] {step}", progress.position(), progress.length().unwrap_or_default()));
                 }
                 progress.set_message(step);
-                let measurement = self.measure_case(case, contender, &runner, counter.as_ref().ok());
-                progress.inc(1);
-                measurement
-            });
-            Row { name: case.name.clone(), results: results.collect() }
+                let mut outcome = compiled.outcome.clone();
+                let steps =
+                    compiled.assembly.clone().and_then(|assembly| self.measure_case(case, assembly, &mut outcome));
+                if sysyc_host::interrupted() {
+                    return Err(Error::Reported);
+                }
+                outcome.record(steps);
+                results.push(outcome);
+            }
+            Ok(Row { name: case.name.clone(), results })
+        })?;
+        let contenders = self.entrants.iter().map(|entrant| entrant.contender.clone()).collect();
+        Ok(Results { target, native: self.runner.launcher.is_real(), contenders, cases })
+    }
+
+    fn measure_case(&self, case: &Case, assembly: PathBuf, outcome: &mut Outcome) -> Step<()> {
+        let runner = &self.runner;
+        let expected = Expected::read(case, runner.rules.exit_code)?;
+        let built = Built::new(assembly, case.companion("in").as_deref(), self.limits)?;
+        let time = |runs: u32| {
+            runner.link(&built)?;
+            let mut best = None;
+            for _ in 0..runs {
+                let ran = runner.execute(&built)?;
+                runner.judge(&built, &ran, &expected)?;
+                best = best.into_iter().chain(timer_total(&ran.stderr)).min();
+            }
+            Step::Ok(best)
         };
-        let cases = self.cases.iter().map(row).collect();
-        Ok(Results { target, native: runner.launcher.qemu.is_none(), contenders, cases })
-    }
-
-    fn contenders(&self, target: Target, folder: &Path) -> Result<Vec<Contender>> {
-        let prelude = folder.join("prelude.h");
-        files::write(&prelude, peer::PRELUDE)?;
-        let peers = self.peers.iter().map(|peer| {
-            let (compiler, version) = peer.compiler(target, self.tools, &prelude)?;
-            Ok(Contender { name: peer.name(), version, is_peer: true, compiler })
-        });
-        let variants = self.variants.iter().map(|flags| {
-            Ok(Contender {
-                name: format!("sysyc {flags}").trim_end().to_owned(),
-                version: format!("sysyc {}", env!("CARGO_PKG_VERSION")),
-                is_peer: false,
-                compiler: Compiler::sysyc(self.sysyc, &split_words(&format!("-O2 {flags}"))?),
-            })
-        });
-        peers.chain(variants).collect()
-    }
-
-    fn measure_case(
-        &self,
-        case: &Case,
-        contender: &Contender,
-        runner: &Runner,
-        counter: Option<&Counter>,
-    ) -> Measurement {
-        // C++ has no tensors, so a peer gets the same program in plain loops where there is one.
-        let twin = case.companion("loops").filter(|_| contender.is_peer);
-        let mut instructions = None;
-        let outcome = Outcome::of(|folder, outcome| {
-            let source = twin.as_ref().unwrap_or(&case.source);
-            let assembly = runner.translate(source, &contender.compiler, folder, self.limits, outcome)?;
-            if contender.is_peer {
-                peer::drop_attributes(&assembly)?;
+        if self.runs > 0 || runner.inspector.is_err() {
+            outcome.timer_microseconds = time(self.runs.max(1))?;
+        }
+        if runner.inspector.is_ok() {
+            match runner.count(&built, Some(&expected)) {
+                Ok(profile) => outcome.instructions = Some(Instructions::of(&profile)),
+                Err(failure) => {
+                    // A plain run says best what is wrong, if anything is.
+                    time(u32::from(self.runs == 0))?;
+                    outcome.detail = format!("not counted: {}", failure.detail);
+                }
             }
-            let executable = runner.link(&assembly)?;
-            for _ in 0..self.runs {
-                let time = check_run(case, runner.launcher.command(&executable, self.limits.stack_mib), self.limits)?;
-                outcome.timer_microseconds = outcome.timer_microseconds.into_iter().chain(time).min();
-            }
-            if let Some(counter) = counter {
-                check_run(case, counter.command(&executable, self.limits.stack_mib), self.limits)?;
-                instructions = Some(counter.take_counts()?);
-            }
-            Ok(())
-        });
-        Measurement { outcome, instructions }
+        }
+        // The folder stays until all cases are done, and these may be large.
+        built.input.iter().chain([&built.executable]).for_each(|file| drop(std::fs::remove_file(file)));
+        Ok(())
     }
 }

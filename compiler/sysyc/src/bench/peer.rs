@@ -34,7 +34,7 @@ impl Peer {
     }
 
     /// The peer's command, and its version line.
-    pub fn compiler(self, target: Target, tools: &Tools, prelude: &Path) -> Result<(Compiler, String)> {
+    pub fn compiler(self, target: Target, tools: &Tools, prelude: &Path, more: &[&str]) -> Result<(Compiler, String)> {
         let (program, own_flags) = match self {
             Self::GccO2 | Self::GccO3 => (gcc_with_cpp(target, tools)?, "-fsingle-precision-constant"),
             Self::ClangO3 => (newest_clang()?, CLANG_ONLY),
@@ -42,7 +42,7 @@ impl Peer {
         let level = if self == Self::GccO2 { "-O2" } else { "-O3" };
         let machine = if target == Target::Aarch64 { "-mcpu=cortex-a53" } else { target.march() };
         let prelude = prelude.to_string_lossy();
-        let flags = [level, machine, "-include", &prelude].into_iter();
+        let flags = [level, machine, "-include", &prelude].into_iter().chain(more.iter().copied());
         let flags = flags.chain(own_flags.split_whitespace()).chain(AS_SYSY.split_whitespace());
         let version = run_tool(Command::new(&program).arg("--version"))?.lines().next().unwrap_or_default().to_owned();
         Ok((Compiler::new(program, flags), version))

@@ -1,7 +1,8 @@
-//! Benchmark results as Markdown tables, aligned so that they read well in a terminal too.
+//! Benchmark results as Markdown tables.
 
-use super::{Measurement, Metric, Results};
-use crate::suite::report::geometric_mean;
+use super::{Metric, Results};
+use crate::suite::Outcome;
+use crate::table::{geometric_mean, markdown};
 
 type Cells = Vec<String>;
 
@@ -10,6 +11,9 @@ pub fn render(results: &Results) -> String {
     let mut versions: Vec<_> = results.contenders.iter().map(|contender| contender.version.as_str()).collect();
     versions.dedup();
     text += &format!("Compilers: {}.\n\n", versions.join("; "));
+    if results.has(Metric::Cycles) {
+        text += &run_table(results, Metric::Cycles, "estimated cycles (millions)", 1e6);
+    }
     if results.has(Metric::Instructions) {
         text += &run_table(results, Metric::Instructions, "instructions (millions)", 1e6);
     }
@@ -37,7 +41,7 @@ fn header(results: &Results, title: &str) -> Cells {
 fn run_table(results: &Results, metric: Metric, title: &str, unit: f64) -> String {
     let mut rows = vec![header(results, title)];
     for case in &results.cases {
-        let cell = |column: usize| case.results[column].value(metric).map(|value| format!("{:.3}", value / unit));
+        let cell = |column: usize| metric.of(&case.results[column]).map(|value| format!("{:.3}", value / unit));
         rows.push(row(results, short_name(&case.name), cell));
     }
     let speed_ups = |column| {
@@ -49,50 +53,38 @@ fn run_table(results: &Results, metric: Metric, title: &str, unit: f64) -> Strin
         let title = format!("**speed-up over {}, {statistic}**", results.contenders[0].name);
         rows.push(row(results, &title, |column| speed_ups(column).map(|ratios| format!("{:.2}", of(&ratios)))));
     };
-    summarize("geometric mean", geometric_mean);
-    summarize("median", |sorted| (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0);
-    summarize("worst", |sorted| sorted[0]);
-    layout(&rows)
+    if results.contenders.len() > 1 {
+        summarize("geometric mean", geometric_mean);
+        summarize("median", |sorted| (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0);
+        summarize("worst", |sorted| sorted[0]);
+    }
+    markdown(&rows)
 }
 
 fn compile_table(results: &Results) -> String {
-    let figure = |title, of: fn(&Measurement) -> f64, combine: fn(f64, f64) -> f64| {
+    let figure = |title, of: fn(&Outcome) -> f64, combine: fn(f64, f64) -> f64| {
         row(results, title, |column| {
             let passed = results.cases.iter().map(|case| &case.results[column]).filter(|result| result.passed());
             passed.map(of).reduce(combine).map(|value| format!("{value:.2}"))
         })
     };
-    layout(&[
+    markdown(&[
         header(results, "compiling"),
-        figure("all cases (s)", |result| result.outcome.compile_seconds, |a, b| a + b),
-        figure("slowest case (s)", |result| result.outcome.compile_seconds, f64::max),
-        figure("peak memory (MiB)", |result| result.outcome.compile_peak_bytes as f64 / f64::from(1 << 20), f64::max),
+        figure("all cases (s)", |result| result.compile_seconds, |a, b| a + b),
+        figure("slowest case (s)", |result| result.compile_seconds, f64::max),
+        figure("peak memory (MiB)", |result| result.compile_peak_bytes as f64 / f64::from(1 << 20), f64::max),
     ])
 }
 
 fn failures(results: &Results) -> String {
     let mut text = String::new();
     for case in &results.cases {
-        for (result, contender) in case.results.iter().zip(&results.contenders).filter(|(result, _)| !result.passed()) {
-            let (verdict, detail) = (result.outcome.verdict.description(), result.outcome.detail.lines().next());
+        for (result, contender) in
+            case.results.iter().zip(&results.contenders).filter(|(result, _)| !result.detail.is_empty())
+        {
+            let (verdict, detail) = (result.verdict.description(), result.detail.lines().next());
             text += &format!("- {} on {}: {verdict} ({})\n", contender.name, case.name, detail.unwrap_or_default());
         }
     }
     if text.is_empty() { text } else { format!("Left out of the figures:\n\n{text}\n") }
-}
-
-fn layout(rows: &[Cells]) -> String {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
-    let line = |cell: &dyn Fn(usize, usize) -> String| {
-        let cells: Vec<_> = widths.iter().enumerate().map(|(column, &width)| cell(column, width)).collect();
-        format!("| {} |\n", cells.join(" | "))
-    };
-    let text_line = |row: &Cells| {
-        line(&|column, width| {
-            if column == 0 { format!("{:width$}", row[0]) } else { format!("{:>width$}", row[column]) }
-        })
-    };
-    let rule = line(&|column, width| format!("{:->width$}", if column == 0 { "-" } else { ":" }));
-    text_line(&rows[0]) + &rule + &rows[1..].iter().map(text_line).collect::<String>() + "\n"
 }

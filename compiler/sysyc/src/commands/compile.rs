@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 
 use crate::error::Result;
 use crate::pipeline::{Compilation, Options, graph};
-use crate::toolchain::{self, Linkage, Linker, Tools};
+use crate::toolchain::{self, Extra, Linkage, Linker, Tools};
 use crate::{Target, files, html};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -110,9 +110,9 @@ fn emit(compilation: &mut Compilation, stage: Emit) -> Result<String> {
 }
 
 /// Links assembly with the SysY library, into an executable in `folder`.
-pub fn link(assembly: &str, target: Target, tools: &Tools, folder: &Path) -> Result<PathBuf> {
+fn link(assembly: &str, target: Target, tools: &Tools, folder: &Path) -> Result<PathBuf> {
     let (source, executable) = (folder.join("program.s"), folder.join("program"));
     files::write(&source, assembly)?;
-    Linker::new(target, tools)?.link(&source, Linkage::Static, &executable)?;
+    Linker::new(target, tools)?.link(&source, Linkage::Static, Extra::Nothing, &executable)?;
     Ok(executable)
 }

@@ -8,17 +8,20 @@ use clap::Args;
 use sysyc_ir::Module;
 use sysyc_ir::interp::{self, Timer, Trap, TrapKind};
 
-use super::compile;
 use crate::error::{Error, Result, say};
 use crate::files;
 use crate::pipeline::{Compilation, Options};
-use crate::process::{self, Caps, Ending, signal_name};
-use crate::toolchain::{DEFAULT_STACK_MIB, Launcher, Tools};
+use crate::process::{Ending, signal_name};
+use crate::suite::{Compiler, Named};
+use crate::toolchain::{self, DEFAULT_STACK_MIB, Launcher, Tools};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The SysY program, or textual IR
+    /// The SysY program, textual IR, or assembly if it ends in .s
     input: PathBuf,
+    /// Compile it with this command, as `sysyc test` does
+    #[arg(long, value_name = "COMMAND", allow_hyphen_values = true, conflicts_with_all = ["interpret", "check"])]
+    compiler: Option<String>,
     /// Use the built-in interpreter, on the IR that the passes leave
     #[arg(long)]
     interpret: bool,
@@ -42,6 +45,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
+    if arguments.compiler.is_some() || files::is_assembly(&arguments.input) {
+        return run_foreign(arguments);
+    }
     let mut compilation = Compilation::open(&arguments.input, &arguments.options)?;
     if let Some(launcher) = launcher(arguments)? {
         let assembly = compilation.assembly()?;
@@ -77,14 +83,33 @@ fn launcher(arguments: &Arguments) -> Result<Option<Launcher>> {
     }
 }
 
+/// Runs code that sysyc did not write.
+fn run_foreign(arguments: &Arguments) -> Result<u8> {
+    let Arguments { input, options, tools, .. } = arguments;
+    if arguments.interpret || arguments.check {
+        return Err(Error::Usage("the interpreter runs SysY and IR, not assembly".to_owned()));
+    }
+    let assembly = match &arguments.compiler {
+        Some(command) if !files::is_assembly(input) => {
+            let compiler = Compiler::foreign(&Named::new(command).command, options.level.optimizes(), &[])?;
+            compiler.assembly(input, options.target.name())?
+        }
+        _ => files::read_assembly(input)?,
+    };
+    execute(&assembly, &Launcher::new(options.target, tools)?, arguments)
+}
+
 fn execute(assembly: &str, launcher: &Launcher, arguments: &Arguments) -> Result<u8> {
-    let folder = files::scratch_folder()?;
-    let executable = compile::link(assembly, launcher.target, &arguments.tools, folder.path())?;
-    let caps = Caps { any_file_size: true, ..Caps::default() };
-    match process::run_attached(&mut launcher.command_with(&executable, arguments.stack, caps))? {
+    let (target, tools) = (arguments.options.target, &arguments.tools);
+    let (ending, crash) = toolchain::run_attached(assembly, target, tools, launcher, arguments.stack)?;
+    match ending {
         Ending::Exit(code) => Ok(code),
         Ending::Signal(signal) => {
-            say(format!("sysyc: the program died of {}; `sysyc run --check` may say why", signal_name(signal)));
+            say(format!("sysyc: the program died of {}", signal_name(signal)));
+            crash.iter().for_each(|line| say(format!("  {line}")));
+            if !files::is_assembly(&arguments.input) {
+                say("  `sysyc run --check` says whether the program itself is at fault");
+            }
             Ok(128 + signal as u8)
         }
         Ending::TimedOut | Ending::TooMuchOutput => Err(Error::new("the program passed a limit of time or file size")),

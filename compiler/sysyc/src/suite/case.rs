@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::runner::ERROR_MARKER;
 use crate::error::{Error, Result};
+use crate::files;
 
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -18,6 +20,12 @@ impl Case {
     /// The file beside the source with this extension, if there is one.
     pub(crate) fn companion(&self, extension: &str) -> Option<PathBuf> {
         Some(self.source.with_extension(extension)).filter(|path| path.exists())
+    }
+
+    /// The number of the line at which the program must be refused, if it is marked as invalid.
+    pub(crate) fn error_line(&self) -> Result<Option<usize>> {
+        let source = files::with_line_feeds(&files::read_decoded(&self.source)?);
+        Ok(String::from_utf8_lossy(&source).lines().position(|line| line.contains(ERROR_MARKER)).map(|index| index + 1))
     }
 }
 
@@ -43,6 +51,7 @@ fn parent(path: &Path) -> &Path {
 
 fn sources_below(root: &Path) -> Result<Vec<PathBuf>> {
     let mut sources = Vec::new();
+    let mut c_files = Vec::new();
     let mut visited = BTreeSet::new();
     let mut folders = vec![root.to_owned()];
     while let Some(folder) = folders.pop() {
@@ -62,9 +71,19 @@ fn sources_below(root: &Path) -> Result<Vec<PathBuf>> {
                 folders.push(path);
             } else if path.extension().is_some_and(|extension| extension == "sy" || extension == "sysy") {
                 sources.push(path);
+            } else if path.extension().is_some_and(|extension| extension == "c") {
+                c_files.push(path);
             }
         }
     }
+    // Suites often hold the library's source, or a C twin of each case.
+    let has_only_c = sources.is_empty();
+    let is_case = |path: &PathBuf| {
+        let has = |extension| path.with_extension(extension).exists();
+        let is_library = path.file_stem().is_some_and(|stem| stem == "sylib" || stem == "sysy" || stem == "libsysy");
+        !has("sy") && !has("sysy") && (has("out") || has("in") || has_only_c && !is_library)
+    };
+    sources.extend(c_files.into_iter().filter(is_case));
     sources.sort();
     Ok(sources)
 }

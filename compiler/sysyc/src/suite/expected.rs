@@ -1,19 +1,93 @@
 //! Comparing a run with a `.out` file, by the contest's rule: standard output, a newline if it lacks one, then the
 //! exit code. Carriage returns, and white space at line ends and around the whole, are not compared.
 
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+use super::Case;
+use crate::error::Result;
+use crate::files::{self, with_line_feeds};
+use crate::process::{Ending, Finished};
+
 const LINES_SHOWN: usize = 3;
 const BYTES_SHOWN: usize = 72;
 
-/// A short account of how the run differs, if it does.
-pub fn difference(expected: &[u8], stdout: &[u8], exit_code: u8) -> Option<String> {
-    let actual = lines(&as_out_file(stdout, exit_code));
-    let expected = lines(expected);
-    if expected == actual {
-        return None;
+/// Where a suite's `.out` files have the exit code.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum ExitCodeLine {
+    #[default]
+    Own,
+    /// Straight after the output, as `./a; echo $?` puts it.
+    Joined,
+    Absent,
+}
+
+impl ExitCodeLine {
+    pub fn flag(self) -> Option<&'static str> {
+        match self {
+            Self::Own => None,
+            Self::Joined => Some("--no-newline"),
+            Self::Absent => Some("--no-exit-code"),
+        }
     }
-    let (expected_code, expected) = expected.split_last()?;
-    let (actual_code, actual) = actual.split_last()?;
+
+    pub fn out_file(self, stdout: &[u8], exit_code: u8) -> Vec<u8> {
+        let newline = if self == Self::Joined || stdout.is_empty() || stdout.ends_with(b"\n") { "" } else { "\n" };
+        let last = if self == Self::Absent { String::new() } else { format!("{newline}{exit_code}\n") };
+        [stdout, last.as_bytes()].concat()
+    }
+}
+
+pub struct Expected {
+    text: Vec<u8>,
+    exit_code: ExitCodeLine,
+}
+
+impl Expected {
+    pub fn read(case: &Case, exit_code: ExitCodeLine) -> Result<Self> {
+        Ok(Self { text: files::read_decoded(&case.source.with_extension("out"))?, exit_code })
+    }
+
+    pub fn of_run(stdout: &[u8], exit_code: u8) -> Self {
+        Self { text: ExitCodeLine::Own.out_file(stdout, exit_code), exit_code: ExitCodeLine::Own }
+    }
+
+    pub fn is_met_by(&self, ran: &Finished) -> bool {
+        matches!(ran.ending, Ending::Exit(code) if self.matches(&ran.stdout, code, self.exit_code))
+    }
+
+    fn matches(&self, stdout: &[u8], exit_code: u8, form: ExitCodeLine) -> bool {
+        let actual = form.out_file(stdout, exit_code);
+        // A lone carriage return is either an old line end, or something that the program prints.
+        let same = self.text == actual || {
+            let actual = lines(&actual);
+            lines(&self.text) == actual || lines(&with_line_feeds(&self.text)) == actual
+        };
+        same || form == ExitCodeLine::Joined && self.matches(stdout, exit_code, ExitCodeLine::Own)
+    }
+
+    /// A short account of how the run differs, if it does.
+    pub fn difference(&self, stdout: &[u8], exit_code: u8) -> Option<String> {
+        if self.matches(stdout, exit_code, self.exit_code) {
+            return None;
+        }
+        let mut expected = lines(&with_line_feeds(&self.text));
+        let mut actual = lines(&self.exit_code.out_file(stdout, exit_code));
+        let codes = if self.exit_code == ExitCodeLine::Own { (expected.pop(), actual.pop()) } else { (None, None) };
+        let mut report = line_differences(&expected, &actual);
+        if let Some(code) = codes.0.as_ref().filter(|_| codes.0 != codes.1) {
+            report.push(format!("exit code: expected {}, got {exit_code}", excerpt(code, 0)));
+        }
+        let fitting = [ExitCodeLine::Absent, ExitCodeLine::Joined]
+            .into_iter()
+            .find(|&form| self.matches(stdout, exit_code, form));
+        if let Some(flag) = fitting.and_then(ExitCodeLine::flag) {
+            report.push(format!("the .out file would match with {flag}"));
+        } else if self.text.contains(&0) && !stdout.contains(&0) {
+            report.push("the .out file holds zero bytes; if it is UTF-16, save it with a byte-order mark".to_owned());
+        }
+        Some(report.join("\n"))
+    }
+}
+
+fn line_differences(expected: &[Vec<u8>], actual: &[Vec<u8>]) -> Vec<String> {
     let differing: Vec<_> =
         (0..expected.len().max(actual.len())).filter(|&n| expected.get(n) != actual.get(n)).collect();
     let mut report: Vec<_> =
@@ -21,24 +95,15 @@ pub fn difference(expected: &[u8], stdout: &[u8], exit_code: u8) -> Option<Strin
     if differing.len() > LINES_SHOWN {
         report.push(format!("and {} more lines differ", differing.len() - LINES_SHOWN));
     }
-    if expected_code != actual_code {
-        report.push(format!("exit code: expected {}, got {exit_code}", excerpt(expected_code, 0)));
-    }
-    Some(report.join("\n"))
+    report
 }
 
 /// How one run's output and exit code differ from another's.
 pub fn output_difference(expected: (&[u8], u8), actual: (&[u8], u8)) -> Option<String> {
-    difference(&as_out_file(expected.0, expected.1), actual.0, actual.1)
-}
-
-fn as_out_file(stdout: &[u8], exit_code: u8) -> Vec<u8> {
-    let newline = if stdout.ends_with(b"\n") { "" } else { "\n" };
-    [stdout, format!("{newline}{exit_code}").as_bytes()].concat()
+    Expected::of_run(expected.0, expected.1).difference(actual.0, actual.1)
 }
 
 fn lines(text: &[u8]) -> Vec<Vec<u8>> {
-    let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
     let tidy = |line: &[u8]| line.trim_ascii_end().iter().copied().filter(|&byte| byte != b'\r').collect();
     text.trim_ascii().split(|&byte| byte == b'\n').map(tidy).collect()
 }
@@ -56,23 +121,30 @@ fn excerpt(line: &[u8], start: usize) -> String {
     format!("{}{}{}", ellipsis(start > 0), line[start..end].escape_ascii(), ellipsis(end < line.len()))
 }
 
-/// The microseconds in the `TOTAL: 0H-0M-0S-0us` line that the SysY library prints at exit.
+/// The microseconds in the `TOTAL: 0H-0M-0S-0us` line that the SysY library prints at exit, if any timer ran.
 pub fn timer_total(stderr: &str) -> Option<u64> {
+    stderr.find("Timer@")?;
     let line = stderr.lines().rev().find_map(|line| line.strip_prefix("TOTAL: "))?;
     let units = [("H", 3_600_000_000), ("M", 60_000_000), ("S", 1_000_000), ("us", 1)];
     let field = |(text, (suffix, scale)): (&str, (&str, u64))| {
         text.strip_suffix(suffix)?.parse::<u64>().ok()?.checked_mul(scale)
     };
-    line.trim().split('-').zip(units).map(field).sum()
+    line.trim().split('-').zip(units).map(field).try_fold(0, |total: u64, part| total.checked_add(part?))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn difference(text: &[u8], stdout: &[u8], exit_code: u8) -> Option<String> {
+        Expected { text: text.to_vec(), exit_code: ExitCodeLine::Own }.difference(stdout, exit_code)
+    }
+
     #[test]
     fn line_ends_and_trailing_space_do_not_count() {
-        assert_eq!(difference(b"\xEF\xBB\xBF1 2\r\n3\r\n7\r\n", b"1 2 \n3", 7), None);
+        assert_eq!(difference(b"1 2\r\n3\r\n7\r\n", b"1 2 \n3", 7), None);
+        assert_eq!(difference(b"1 2\r3\r7\r", b"1 2 \n3", 7), None);
+        assert_eq!(difference(b"1\r2\n7", b"1\r2", 7), None);
         assert_eq!(difference(b"0", b"", 0), None);
     }
 

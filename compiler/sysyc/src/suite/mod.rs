@@ -3,18 +3,25 @@
 //! `sysyc test`, `sysyc bench` and the project's own tests all go through [`Runner`].
 
 mod case;
+pub(crate) mod comparison;
 mod compiler;
 mod expected;
+pub(crate) mod grades;
 pub(crate) mod junit;
+pub(crate) mod keep;
+mod outcome;
 pub(crate) mod report;
 mod runner;
 
+pub use crate::toolchain::Limits;
 pub use case::{Case, discover};
 pub use compiler::Compiler;
-pub(crate) use compiler::split_words;
-pub(crate) use expected::output_difference;
-pub(crate) use runner::check_run;
-pub use runner::{Limits, Outcome, Runner, Verdict};
+pub(crate) use compiler::Named;
+pub(crate) use expected::{ExitCodeLine, Expected, output_difference, timer_total};
+pub(crate) use outcome::{Failure, Step};
+pub use outcome::{Instructions, Outcome, Verdict};
+pub use runner::Runner;
+pub(crate) use runner::{Built, Rules};
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -29,7 +36,8 @@ pub(crate) fn progress_bar(steps: usize) -> ProgressBar {
     ProgressBar::new(steps as u64).with_style(style)
 }
 
-/// Maps `items` on up to `jobs` threads, and keeps their order. The first error ends the work.
+/// Maps `items` on up to `jobs` threads, and keeps their order. The first error ends the work. So does an
+/// interrupt, after which the results so far are given.
 pub(crate) fn in_parallel<T: Sync, R: Send>(
     items: &[T],
     jobs: usize,
@@ -40,12 +48,18 @@ pub(crate) fn in_parallel<T: Sync, R: Send>(
         let mut done = Vec::new();
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(item) = items.get(index) else { return done };
-            done.push((index, work(item).inspect_err(|_| next.store(items.len(), Ordering::Relaxed))));
+            let Some(item) = items.get(index).filter(|_| !sysyc_host::interrupted()) else { return done };
+            let result = work(item).inspect_err(|_| next.store(items.len(), Ordering::Relaxed));
+            if result.is_ok() || !sysyc_host::interrupted() {
+                done.push((index, result));
+            }
         }
     };
     let mut results: Vec<_> = thread::scope(|scope| {
-        let workers: Vec<_> = (0..jobs.min(items.len())).map(|_| scope.spawn(worker)).collect();
+        // A worker may run the front end.
+        let builder = || thread::Builder::new().stack_size(sysyc_front::STACK_SIZE);
+        let spawn = || builder().spawn_scoped(scope, worker).expect("there is room for a thread");
+        let workers: Vec<_> = (0..jobs.min(items.len())).map(|_| spawn()).collect();
         workers.into_iter().flat_map(|worker| worker.join().expect("a worker does not panic")).collect()
     });
     results.sort_by_key(|(index, _)| *index);

@@ -1,56 +1,76 @@
-//! The results of a run: as lines for a person, as JSON to keep, and against a run that was kept.
+//! The results of a run: as lines for a person, and as JSON to keep.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::comparison::{self, Pair, seconds};
 use super::{Outcome, Verdict};
 use crate::error::{Error, Result, quoted};
-use crate::{Target, files};
+use crate::files;
 
 const FORMAT: &str = "sysyc-test";
 const VERSION: u32 = 1;
-/// A change of time is listed from this ratio on, unless both times are too short to mean anything.
-const NOTABLE_RATIO: f64 = 1.1;
-const NOTABLE_MICROSECONDS: u64 = 10_000;
 
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
     pub name: String,
-    pub target: Target,
+    pub target: String,
+    /// Only where several were tested.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compiler: Option<String>,
+    /// Whether it ran on a real core.
+    #[serde(default)]
+    pub native: bool,
     #[serde(flatten)]
     pub outcome: Outcome,
 }
 
 impl Entry {
     pub fn passed(&self) -> bool {
-        self.outcome.verdict == Verdict::Passed
+        self.outcome.passed()
     }
 
-    /// One line, and under a failure its indented detail.
+    pub fn compiler_name(&self) -> &str {
+        self.compiler.as_deref().unwrap_or("sysyc")
+    }
+
+    /// The target, and the compiler if there are several.
+    pub fn group(&self) -> String {
+        self.compiler.as_ref().map_or(self.target.clone(), |compiler| format!("{} [{compiler}]", self.target))
+    }
+
+    /// One line, and under it any detail, indented.
     pub fn describe(&self) -> String {
-        let Self { name, target, outcome } = self;
+        let (group, Self { name, outcome, .. }) = (self.group(), self);
+        let detail: String = outcome.detail.lines().map(|line| format!("      {line}\n")).collect();
         if self.passed() {
             let time = outcome.timer_microseconds.map(|time| format!("  {}", seconds(time))).unwrap_or_default();
-            return format!("ok    {target} {name}{time}\n");
+            return format!("ok    {group} {name}{time}\n{detail}");
         }
-        let detail: String = outcome.detail.lines().map(|line| format!("      {line}\n")).collect();
-        format!("FAIL  {target} {name}: {}\n{detail}", outcome.verdict.description())
+        format!("FAIL  {group} {name}: {}\n{detail}", outcome.verdict.description())
     }
-}
-
-fn seconds(microseconds: u64) -> String {
-    format!("{:.6} s", microseconds as f64 / 1e6)
-}
-
-pub fn geometric_mean(ratios: &[f64]) -> f64 {
-    (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp()
 }
 
 /// Indented JSON with a last newline.
 pub fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string_pretty(value).expect("reports have only string keys") + "\n"
+}
+
+/// Reads JSON that names its format and version.
+pub fn from_json<T: DeserializeOwned>(text: &[u8], format: &str, version: u32) -> std::result::Result<T, String> {
+    let json: serde_json::Value = serde_json::from_slice(text).map_err(|error| error.to_string())?;
+    if json["format"] != format || json["version"] != version {
+        return Err(format!("this command reads format {format}, version {version}"));
+    }
+    serde_json::from_value(json).map_err(|error| error.to_string())
+}
+
+pub fn load_json<T: DeserializeOwned>(path: &Path, format: &str, version: u32) -> Result<T> {
+    from_json(&files::read_decoded(path)?, format, version)
+        .map_err(|why| Error::new(format!("{} is not a saved run: {why}", quoted(path))))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,111 +86,58 @@ impl Report {
     }
 
     pub fn load(path: &Path) -> Result<Self> {
-        let refuse = |why: String| Error::new(format!("{} is not a saved run: {why}", quoted(path)));
-        let json: serde_json::Value = serde_json::from_slice(&files::read(path)?).map_err(|e| refuse(e.to_string()))?;
-        if json["format"] != FORMAT || json["version"] != VERSION {
-            return Err(refuse(format!("this sysyc reads format {FORMAT}, version {VERSION}")));
-        }
-        serde_json::from_value(json).map_err(|error| refuse(error.to_string()))
+        load_json(path, FORMAT, VERSION)
     }
 
-    pub fn by_target(&self) -> BTreeMap<Target, Vec<&Entry>> {
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for entry in &self.cases {
-            groups.entry(entry.target).or_default().push(entry);
-        }
-        groups
+    /// The entries of each compiler on each target.
+    pub fn groups(&self) -> Vec<Vec<&Entry>> {
+        let groups = self.cases.chunk_by(|a, b| (&a.compiler, &a.target) == (&b.compiler, &b.target));
+        groups.map(|group| group.iter().collect()).collect()
     }
 
     pub fn summary(&self) -> String {
         let mut text = String::new();
-        for (target, entries) in self.by_target() {
+        for entries in self.groups() {
             let mut counts = BTreeMap::<_, usize>::new();
             for entry in &entries {
                 *counts.entry(entry.outcome.verdict).or_default() += 1;
             }
-            text += &format!("{target}: {} of {} passed", counts.remove(&Verdict::Passed).unwrap_or(0), entries.len());
+            let passed = counts.remove(&Verdict::Passed).unwrap_or(0);
+            text += &format!("{}: {passed} of {} passed", entries[0].group(), entries.len());
             for (verdict, count) in counts {
                 text += &format!(", {count} {}", verdict.description());
             }
             if let Some(total) =
-                entries.iter().filter_map(|entry| entry.outcome.timer_microseconds).reduce(|a, b| a + b)
+                entries.iter().filter_map(|entry| entry.outcome.timer_microseconds).reduce(u64::saturating_add)
             {
                 text += &format!("; timers total {}", seconds(total));
             }
             text += "\n";
         }
+        text
+    }
+
+    pub fn totals(&self) -> String {
         let passed = self.cases.iter().filter(|entry| entry.passed()).count();
-        text + &format!("{passed} passed, {} failed\n", self.cases.len() - passed)
+        format!("{passed} passed, {} failed\n", self.cases.len() - passed)
     }
 
     /// What changed since `saved`, among the cases that both runs have.
     pub fn comparison(&self, saved: &Self) -> String {
-        let saved: BTreeMap<_, _> = saved.cases.iter().map(|entry| ((entry.target, &entry.name), entry)).collect();
-        let pairs: Vec<_> =
-            self.cases.iter().filter_map(|now| Some((*saved.get(&(now.target, &now.name))?, now))).collect();
-        let mut text = format!("compared with the saved run, on {} common cases:\n", pairs.len());
-        let mut speed_ups = Vec::new();
-        for (then, now) in pairs {
-            let label = format!("{} {}", now.target, now.name);
-            let (was, is) = (then.outcome.verdict, now.outcome.verdict);
-            if was != is {
-                let change = if now.passed() {
-                    "fixed"
-                } else if then.passed() {
-                    "broken"
-                } else {
-                    "changed"
-                };
-                text += &format!("  {change:8}{label}: {} -> {}\n", was.description(), is.description());
-            }
-            let Some((old, new)) = then.outcome.timer_microseconds.zip(now.outcome.timer_microseconds) else {
-                continue;
-            };
-            let speed_up = old.max(1) as f64 / new.max(1) as f64;
-            speed_ups.push(speed_up);
-            if old.max(new) >= NOTABLE_MICROSECONDS && speed_up.max(speed_up.recip()) >= NOTABLE_RATIO {
-                let change = if speed_up > 1.0 { "faster" } else { "slower" };
-                text += &format!("  {change:8}{label}: {} -> {}\n", seconds(old), seconds(new));
+        let label = |entry: &Entry| format!("{} {}", entry.group(), entry.name);
+        let saved: BTreeMap<_, _> = saved.cases.iter().map(|entry| (label(entry), entry)).collect();
+        let mut pairs = Vec::new();
+        for now in &self.cases {
+            let label = label(now);
+            if let Some(then) = saved.get(&label) {
+                pairs.push(Pair {
+                    label,
+                    then: &then.outcome,
+                    now: &now.outcome,
+                    has_real_times: then.native && now.native,
+                });
             }
         }
-        if !speed_ups.is_empty() {
-            let mean = geometric_mean(&speed_ups);
-            text += &format!("  speed-up {mean:.3} (geometric mean of {} timed cases)\n", speed_ups.len());
-        }
-        text
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn report(cases: &[(&str, Verdict, Option<u64>)]) -> Report {
-        let entry = |&(name, verdict, timer_microseconds): &(&str, _, _)| Entry {
-            name: name.to_owned(),
-            target: Target::Riscv64,
-            outcome: Outcome { verdict, timer_microseconds, ..Outcome::default() },
-        };
-        Report::new(cases.iter().map(entry).collect())
-    }
-
-    #[test]
-    fn a_comparison_lists_real_changes_only() {
-        use Verdict::{Crash, Passed};
-        let then = report(&[
-            ("a", Passed, Some(80_000)),
-            ("b", Crash, None),
-            ("noise", Passed, Some(20)),
-            ("gone", Crash, None),
-        ]);
-        let now = report(&[("a", Passed, Some(10_000)), ("b", Passed, None), ("noise", Passed, Some(40))]);
-        let lines = [
-            "compared with the saved run, on 3 common cases:",
-            "  faster  riscv64 a: 0.080000 s -> 0.010000 s",
-            "  fixed   riscv64 b: crash -> passed",
-            "  speed-up 2.000 (geometric mean of 2 timed cases)",
-        ];
-        assert_eq!(now.comparison(&then).lines().collect::<Vec<_>>(), lines);
+        comparison::describe(&pairs)
     }
 }

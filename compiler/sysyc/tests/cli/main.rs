@@ -1,13 +1,18 @@
 //! The command line, used as a person would use it.
 
+mod abi;
 mod allocation;
+mod bench;
+mod citizen;
 mod compile;
 mod debugging;
 mod files;
 mod gdb;
+mod grading;
 mod llvm;
 mod page;
 mod portability;
+mod recipes;
 mod run;
 mod suites;
 mod views;
@@ -20,6 +25,8 @@ use tempfile::TempDir;
 
 const SYSYC: &str = env!("CARGO_BIN_EXE_sysyc");
 const TARGETS: [&str; 2] = ["aarch64", "riscv64"];
+
+const COPY: &str = "--compiler 'cp {input} {output}'";
 
 /// Prints twice its input, and exits with 3.
 const DOUBLE: &str = "int twice(int n) {
@@ -96,6 +103,12 @@ impl Folder {
         self.exits(0, line).stderr
     }
 
+    /// Writes the case `NAME.sy`, whose source is already assembly, for [`COPY`] to compile.
+    fn assembly_case(&self, name: &str, assembly: &str, expected: &str) {
+        self.write(&format!("{name}.sy"), format!(".text\n.globl main\n{}\n", assembly.replace("; ", "\n")));
+        self.write(&format!("{name}.out"), expected);
+    }
+
     /// Expects exit code 1 and a single line that holds `message`.
     #[track_caller]
     fn refuses(&self, line: &str, message: &str) {
@@ -103,6 +116,13 @@ impl Folder {
         assert_holds(&stderr, &[message]);
         assert_eq!(stderr.lines().count(), 1, "{stderr}");
     }
+}
+
+/// The blocks of one language in a page of the documents.
+fn code_blocks(page: &str, language: &str) -> Vec<String> {
+    let text = fs::read_to_string(project(page)).unwrap();
+    let blocks = text.split("```").skip(1).step_by(2);
+    blocks.filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.to_owned())).collect()
 }
 
 #[track_caller]

@@ -1,8 +1,8 @@
-//! `sysyc test` and `sysyc bench`.
+//! `sysyc test`.
 
 use serde_json::Value;
 
-use crate::{DOUBLE, Folder, assert_holds};
+use crate::{COPY, DOUBLE, Folder, assert_holds};
 
 fn with_suite() -> Folder {
     let folder = Folder::new();
@@ -99,27 +99,55 @@ fn a_run_is_compared_with_a_saved_one() {
 }
 
 #[test]
-fn bench_counts_the_timed_region_only() {
-    let folder = Folder::new();
-    folder.write(
-        "b/count.sy",
-        "int spin(int n) { int x = 1; while (n > 0) { x = x * x * 2 + n * 2; n = n - 1; } return x; }
-         int main() { int early = spin(getint()); starttime(); int x = spin(getint()); stoptime(); return x * early == 2; }",
-    );
-    folder.write("b/count.in", "3000000 100000");
-    folder.write("b/count.out", "0");
-    let flags = "--target riscv64 --no-peers --variant=-O0 --variant= --json r.json --chart r.svg";
-    assert_holds(
-        &folder.stdout(&format!("sysyc bench b {flags}")),
-        &["instructions (millions)", "| count", "peak memory"],
-    );
-    let json: Value = serde_json::from_str(&folder.read("r.json")).unwrap();
-    let count = |column: usize| {
-        json["targets"][0]["cases"][0]["results"][column]["instructions"]["main_thread"].as_u64().unwrap()
-    };
-    assert!(200_000 < count(1) && count(1) < count(0) && count(0) < 3_000_000, "{} and {}", count(0), count(1));
-    assert_holds(&folder.read("r.svg"), &["<svg", "speed-up over sysyc -O0", ">count<"]);
+fn a_compiler_compared_with_itself_has_not_changed() {
+    let stdout = Folder::new().stdout("sysyc test dot.sy --json old.json && sysyc test dot.sy --compare old.json");
+    assert_holds(&stdout, &["no change\n  speed-up 1.000 (geometric mean of 1 cases)"]);
+}
 
-    folder.write("b/count.out", "1");
-    assert_holds(&folder.exits(1, "sysyc bench b --no-peers").stdout, &["sysyc on b/count: wrong output"]);
+#[test]
+fn files_pass_however_they_were_saved() {
+    let folder = Folder::new();
+    let save = |form: &str, text: &str| match form {
+        "bom" => format!("\u{feff}{text}").into_bytes(),
+        "cr" => text.replace('\n', "\r").into_bytes(),
+        _ => format!("\u{feff}{text}").replace('\n', "\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    };
+    for form in ["bom", "cr", "utf16"] {
+        folder.write(&format!("s/{form}.c"), "int main() { putint(getint()); putch(10); return getch(); }");
+        folder.write(&format!("s/{form}.in"), save(form, "21\n"));
+        folder.write(&format!("s/{form}.out"), save(form, "21\n10\n"));
+    }
+    assert_holds(&folder.stdout("sysyc test s"), &["3 passed"]);
+}
+
+#[test]
+fn other_forms_of_out_files_are_taken_on_request_and_missing_ones_are_blessed() {
+    let folder = Folder::new();
+    folder.write("a.in", "21");
+    for (text, flag) in [("42", "--no-exit-code"), ("423\n", "--no-newline")] {
+        folder.write("a.out", text);
+        assert_holds(&folder.exits(1, "sysyc test a.sy").stdout, &[&format!("would match with {flag}")]);
+        folder.stdout(&format!("sysyc test a.sy {flag}"));
+    }
+    folder.exits(1, "sysyc test a.sy --bless");
+    folder.stdout("rm a.out; sysyc test a.sy --bless");
+    assert_eq!(folder.read("a.out"), "42\n3\n");
+}
+
+#[test]
+fn a_crash_is_placed_and_can_be_run_again_from_what_is_kept() {
+    for (target, assembly, line) in [
+        ("aarch64", "main:; bl bad; ret; bad:; mov x1, 8; ldr w0, [x1]; ret", "line 8 of the assembly: ldr w0, [x1]"),
+        ("riscv64", "main:; call bad; ret; bad:; li a1, 8; lw a0, 0(a1); ret", "line 8 of the assembly: lw a0, 0(a1)"),
+    ] {
+        let folder = Folder::new();
+        folder.assembly_case("s/null", assembly, "0");
+        let facts = ["SIGSEGV", "in function `bad`", line, "the address was 0x8"];
+        let stdout = folder.exits(1, &format!("sysyc test s --target {target} {COPY} --keep 'kept here'")).stdout;
+        assert_holds(&stdout, &facts);
+        let again = stdout.lines().find_map(|line| line.trim().strip_prefix("to run it again: ")).unwrap();
+        assert_holds(&folder.exits(1, &format!("rm -r s; {again}")).stdout, &facts);
+        let run = format!("sysyc run --target {target} 'kept here/{target}/s/null/null.s'");
+        assert_holds(&folder.exits(139, &run).stderr, &facts);
+    }
 }
