@@ -4,7 +4,7 @@
 //! power-of-two size in step does not make them evict each other.
 
 use crate::description::Description;
-use crate::frame::align;
+use crate::mir::align;
 use std::borrow::Cow;
 use sysyc_ir::{Builder, FuncId, Function, Global, GlobalId, Lib, Module, Type};
 

@@ -38,7 +38,7 @@ pub struct Description {
 
 impl Description {
     pub fn info(&self, opcode: Opcode) -> &'static InstructionInfo {
-        &self.instructions[usize::from(opcode.0)]
+        &self.instructions[opcode.index()]
     }
 
     pub fn register(&self, reg: Reg) -> &'static RegisterInfo {
@@ -157,6 +157,11 @@ pub struct InstructionInfo {
 }
 
 impl InstructionInfo {
+    /// How many registers a load fills or a store empties. They are its first operands.
+    pub fn values_moved(&self) -> usize {
+        if self.may_load { self.outputs } else { self.operands.len() - 2 }
+    }
+
     /// The index of its condition code.
     pub fn condition(&self) -> Option<usize> {
         self.operands.iter().position(|kind| matches!(kind, OperandKind::Immediate { is_condition: true, .. }))

@@ -6,16 +6,10 @@
 
 use crate::data::stagger;
 use crate::description::{Bank, Description, Storage};
-use crate::mir::{Frame, Function, Inst, Memory, Object, Opcode, Operand, Reg, Slot};
-
-const STACK_ALIGNMENT: i64 = 16;
+use crate::mir::{Frame, Function, Inst, Memory, Object, Opcode, Operand, Placement, Slot, align};
 
 /// The largest frame whose saved registers every load and store, paired or not, reaches from the stack pointer.
 const ONE_STEP_BYTES: i64 = 496;
-
-pub fn align(bytes: i64, alignment: i64) -> i64 {
-    (bytes + alignment - 1) / alignment * alignment
-}
 
 /// The offset of each array among the arrays, and the bytes that they take together.
 pub fn place_locals(sizes: &[i64]) -> (Vec<i64>, i64) {
@@ -24,32 +18,15 @@ pub fn place_locals(sizes: &[i64]) -> (Vec<i64>, i64) {
     let (mut offsets, mut end, mut large) = (vec![0; sizes.len()], 0, 0);
     for local in order {
         offsets[local] = stagger(end, sizes[local], &mut large);
-        end = align(offsets[local] + sizes[local], STACK_ALIGNMENT);
+        end = align(offsets[local] + sizes[local], Frame::ALIGNMENT);
     }
     (offsets, end)
-}
-
-/// Where the prologue puts each saved register, as an offset from the stack pointer at entry.
-pub fn saved_offsets(frame: &Frame) -> impl Iterator<Item = (Reg, i64)> + '_ {
-    frame.saved.iter().copied().zip((-save_area_bytes(frame)..).step_by(8))
-}
-
-/// Where each array lies, likewise.
-pub fn local_offsets(frame: &Frame, target: &Description) -> Vec<i64> {
-    let layout = Layout::of(frame.clone(), target);
-    layout.locals.iter().map(|offset| offset - layout.total).collect()
-}
-
-fn save_area_bytes(frame: &Frame) -> i64 {
-    align(8 * frame.saved.len() as i64, STACK_ALIGNMENT)
 }
 
 struct Layout<'a> {
     target: &'a Description,
     frame: Frame,
-    spills: Vec<i64>,
-    locals: Vec<i64>,
-    total: i64,
+    placement: Placement,
 }
 
 pub fn finish(function: &mut Function, target: &Description) {
@@ -60,48 +37,49 @@ pub fn finish(function: &mut Function, target: &Description) {
     {
         saved[..3].rotate_left(1);
     }
-    let layout = Layout::of(function.frame.clone(), target);
+    let layout = Layout { target, frame: function.frame.clone(), placement: place(&function.frame, target) };
     function.rewrite(|inst, out| match inst.opcode {
         Opcode::ENTRY => {}
         Opcode::PROLOGUE => layout.prologue(inst.line, out),
         Opcode::EPILOGUE => layout.epilogue(inst.line, out),
         _ => layout.resolve_slot(inst, out),
     });
+    function.frame.placement = Some(layout.placement);
 }
 
-impl<'a> Layout<'a> {
-    fn of(frame: Frame, target: &'a Description) -> Self {
-        let mut end = align(frame.outgoing, STACK_ALIGNMENT);
-        let mut spills = vec![0; frame.spills.len()];
-        for storage in [Storage::Vector, Storage::Int, Storage::Float] {
-            for (offset, _) in spills.iter_mut().zip(&frame.spills).filter(|(_, spill)| **spill == storage) {
-                *offset = end;
-                end += target.info(target.access(storage).store).access_bytes;
-            }
+fn place(frame: &Frame, target: &Description) -> Placement {
+    let mut end = align(frame.outgoing, Frame::ALIGNMENT);
+    let mut spills = vec![0; frame.spills.len()];
+    for storage in [Storage::Vector, Storage::Int, Storage::Float] {
+        for (offset, _) in spills.iter_mut().zip(&frame.spills).filter(|(_, spill)| **spill == storage) {
+            *offset = end;
+            end += target.info(target.access(storage).store).access_bytes;
         }
-        let start = align(end, STACK_ALIGNMENT);
-        let (mut locals, bytes) = place_locals(&frame.locals);
-        locals.iter_mut().for_each(|offset| *offset += start);
-        Layout { target, spills, locals, total: start + bytes + save_area_bytes(&frame), frame }
     }
+    let start = align(end, Frame::ALIGNMENT);
+    let (mut locals, bytes) = place_locals(&frame.locals);
+    locals.iter_mut().for_each(|offset| *offset += start);
+    Placement { spills, locals, size: start + bytes + frame.save_area_bytes() }
+}
 
+impl Layout<'_> {
     /// How far the stack pointer drops before the registers are saved.
     fn first_step(&self) -> i64 {
-        if self.total <= ONE_STEP_BYTES { self.total } else { save_area_bytes(&self.frame) }
+        if self.placement.size <= ONE_STEP_BYTES { self.placement.size } else { self.frame.save_area_bytes() }
     }
 
     fn prologue(&self, line: u32, out: &mut Vec<Inst>) {
         self.grow(self.first_step(), line, out);
         out.extend(
-            saved_offsets(&self.frame).map(|(reg, offset)| self.save_or_restore(Operand::Reg(reg), offset, line)),
+            self.frame.saved_offsets().map(|(reg, offset)| self.save_or_restore(Operand::Reg(reg), offset, line)),
         );
-        self.grow(self.total - self.first_step(), line, out);
+        self.grow(self.placement.size - self.first_step(), line, out);
     }
 
     fn epilogue(&self, line: u32, out: &mut Vec<Inst>) {
-        self.grow(self.first_step() - self.total, line, out);
+        self.grow(self.first_step() - self.placement.size, line, out);
         // The lowest pair comes last, where it can release the frame as a post-index.
-        let mut restores: Vec<_> = saved_offsets(&self.frame).collect();
+        let mut restores: Vec<_> = self.frame.saved_offsets().collect();
         let lowest = restores.len().min(2);
         restores.rotate_left(lowest);
         out.extend(restores.into_iter().map(|(reg, offset)| self.save_or_restore(Operand::Def(reg), offset, line)));
@@ -124,21 +102,12 @@ impl<'a> Layout<'a> {
         Inst { memory: Memory::in_object(Object::SaveArea, offset), ..Inst::new(opcode, operands, line) }
     }
 
-    fn offset(&self, slot: Slot) -> i64 {
-        match slot {
-            Slot::Outgoing => 0,
-            Slot::Spill(spill) => self.spills[spill as usize],
-            Slot::Local(local) => self.locals[local as usize],
-            Slot::Incoming => self.total,
-        }
-    }
-
     /// Addresses a slot from the stack pointer, or from the scratch register if it is too far.
     fn resolve_slot(&self, mut inst: Inst, out: &mut Vec<Inst>) {
         let slot =
             |(at, operand): (usize, &Operand)| if let Operand::Slot(slot) = operand { Some((at, *slot)) } else { None };
         if let Some((at, slot)) = inst.operands.iter().enumerate().find_map(slot) {
-            let offset = self.offset(slot) + inst.operands[at + 1].imm();
+            let offset = self.placement.offset(slot) + inst.operands[at + 1].imm();
             if let Slot::Spill(_) = slot {
                 inst.memory = Memory::in_object(Object::Spills, offset);
             }

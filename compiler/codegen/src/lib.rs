@@ -27,6 +27,7 @@ macro_rules! generated_module {
 
 mod aarch64;
 mod allocate;
+mod branches;
 mod data;
 mod description;
 mod emit;
@@ -43,6 +44,7 @@ mod select;
 mod symbols;
 mod threads;
 mod trace;
+mod validate;
 
 pub use pipeline::{compile, optional_stages};
 pub use trace::{Event, Origin, Trace, TracedFunction, TracedLine};
@@ -62,6 +64,7 @@ struct Backend {
     machine: Machine,
     description: &'static description::Description,
     expander: expand::Expander,
+    evaluator: validate::Evaluator,
     /// See `threads`.
     thread_runtime: Option<&'static str>,
 }
@@ -105,7 +108,7 @@ pub struct Options {
     pub regalloc: sysyc_regalloc::Options,
     /// For tests: allocate from only this many registers of each bank, and at least four.
     pub max_registers: Option<usize>,
-    /// Check the machine IR after every stage, and prove each allocation right. A failure is a panic.
+    /// Prove that each stage after selection keeps the meaning of the code. A failure is a panic.
     pub verify: bool,
     /// `-g`: line tables, call frame information and the module's variables. The instructions stay the same.
     pub debug_info: bool,

@@ -1,11 +1,13 @@
 //! The stages of the back end, in order, and the loop that runs them.
 
 use crate::allocate::Allocator;
+use crate::branches::Plan;
 use crate::data::{self, Data};
 use crate::description::Description;
 use crate::emit::Emitter;
 use crate::mir::{self, Function};
 use crate::symbols::Symbols;
+use crate::validate::{self, Change, Validator};
 use crate::{Backend, Options, Output, Target, allocate, expand, frame, improve, layout, schedule, select};
 use sysyc_ir::{Module, activity};
 
@@ -15,20 +17,29 @@ struct Context<'a> {
     backend: &'static Backend,
     options: &'a Options,
     allocator: Allocator<'a>,
+    /// Present under `--verify`.
+    validator: Option<Validator>,
 }
 
 struct Stage {
     name: &'static str,
     optional: bool,
+    change: Change,
     run: fn(&mut Function, &mut Context),
 }
 
 const fn required(name: &'static str, run: fn(&mut Function, &mut Context)) -> Stage {
-    Stage { name, optional: false, run }
+    Stage { name, optional: false, change: Change::Instructions, run }
 }
 
 const fn optional(name: &'static str, run: fn(&mut Function, &mut Context)) -> Stage {
-    Stage { name, optional: true, run }
+    Stage { name, optional: true, change: Change::Instructions, run }
+}
+
+impl Stage {
+    const fn changing(self, change: Change) -> Stage {
+        Stage { change, ..self }
+    }
 }
 
 /// These see virtual registers in SSA form.
@@ -42,14 +53,14 @@ const BEFORE_ALLOCATION: &[Stage] = &[
 ];
 
 const FROM_ALLOCATION: &[Stage] = &[
-    required("allocate", |f, c| c.allocator.allocate(f)),
-    required("frame", |f, c| frame::finish(f, c.target)),
+    required("allocate", |f, c| c.allocator.allocate(f)).changing(Change::Registers),
+    required("frame", |f, c| frame::finish(f, c.target)).changing(Change::Frame),
     required("expand", |f, c| expand::expand(f, c.target, c.backend.expander)),
     optional("late-pair", |f, c| improve::pair_accesses(f, c.target)),
     optional("post-index", |f, c| improve::advance_increments(f, c.target)),
     optional("late-schedule", |f, c| schedule::after_allocation(f, c.target)),
     // Last, as it merges and copies blocks, and what is known about addresses holds only within an original one.
-    optional("layout", |f, c| layout::lay_out(f, c.target)),
+    optional("layout", |f, c| layout::lay_out(f, c.target)).changing(Change::Blocks),
 ];
 
 /// The names of the stages that only improve the code.
@@ -66,18 +77,21 @@ pub fn optional_stages() -> impl Iterator<Item = &'static str> {
 ///
 /// `observer` is told the name of each stage and of its function, just before the stage runs.
 pub fn compile(module: &Module, target: Target, options: &Options, observer: &mut dyn FnMut(&str, &str)) -> Output {
-    compile_with(module, target.backend(), options, observer)
+    compile_with(module, target.backend(), options, observer, &mut |_, _| {})
 }
 
+/// `tamper` gets the result of each stage before it is checked, so that tests can plant faults.
 pub(crate) fn compile_with(
     module: &Module,
     backend: &'static Backend,
     options: &Options,
     observer: &mut dyn FnMut(&str, &str),
+    tamper: &mut dyn FnMut(&str, &mut Function),
 ) -> Output {
     let (module, initializer) = data::defer_sparse_initializers(module);
     let allocator = Allocator::new(&module, backend.description, options);
-    let mut context = Context { target: backend.description, backend, options, allocator };
+    let validator = options.verify.then(|| Validator::new(backend.description, backend.evaluator));
+    let mut context = Context { target: backend.description, backend, options, allocator, validator };
     let mut symbols = Symbols::new(&module, backend.thread_runtime);
     let data = Data::lay_out(&module, context.target);
     let mut emitter = Emitter::new(&module, context.target, options);
@@ -94,9 +108,8 @@ pub(crate) fn compile_with(
                 observer(stage.name, name);
                 let counted = options.count_changes && stage.optional;
                 let before = counted.then(|| context.text(&function, &symbols));
-                (stage.run)(&mut function, &mut context);
+                context.run(stage, &mut function, tamper);
                 output.changes.extend(before.map(|before| (stage.name, before != context.text(&function, &symbols))));
-                context.verify(&function);
                 if let Some(allocated) = context.allocator.to_trace.take() {
                     output.trace.record(allocated, &mut function, &module, context.target, &symbols);
                 }
@@ -106,7 +119,7 @@ pub(crate) fn compile_with(
             }
         }
         observer("emit", name);
-        emitter.function(&function, name, &symbols);
+        emitter.function(&function, &context.plan_branches(&function), name, &symbols);
     }
     activity::set_function("");
     observer("emit", "");
@@ -115,6 +128,25 @@ pub(crate) fn compile_with(
 }
 
 impl Context<'_> {
+    fn run(&mut self, stage: &Stage, function: &mut Function, tamper: &mut dyn FnMut(&str, &mut Function)) {
+        let before = self.validator.as_ref().map(|validator| validator.snapshot(function));
+        (stage.run)(function, self);
+        tamper(stage.name, function);
+        self.verify(function);
+        if let (Some(validator), Some(before)) = (&self.validator, before) {
+            let verdict = validator.check(stage.change, &before, function);
+            verdict.unwrap_or_else(|problem| panic!("`{}` changed the meaning of the code: {problem}", stage.name));
+        }
+    }
+
+    fn plan_branches(&self, function: &Function) -> Plan {
+        let plan = Plan::new(function, self.target);
+        if self.options.verify {
+            validate::check_branches(function, &plan, self.target).unwrap_or_else(|problem| panic!("{problem}"));
+        }
+        plan
+    }
+
     fn text(&self, function: &Function, symbols: &Symbols) -> String {
         let mut text = String::new();
         mir::print(function, self.target, symbols, &mut text);

@@ -66,10 +66,7 @@ impl Pressure {
     /// Fills `live_out`, and counts the values that are live at the end of each block.
     fn walk_back(&mut self, function: &Function, uses: &[(Reg, BlockId)]) -> Vec<PerBank> {
         let count = function.blocks.len();
-        let mut predecessors = vec![Vec::new(); count];
-        for (id, block) in function.blocks.iter().enumerate() {
-            block.successors.iter().for_each(|&successor| predecessors[successor].push(id));
-        }
+        let predecessors = function.predecessors();
         let (mut at_ends, mut budget) = (vec![[0; 2]; count], VISITS_PER_BLOCK * count + uses.len());
         let (mut using, mut left) = (vec![None; count], vec![None; count]);
         for uses in uses.chunk_by(|a, b| a.0 == b.0) {

@@ -5,6 +5,7 @@ use super::immediates::{is_float_immediate, is_logical_immediate};
 use crate::expand::Expansion;
 use crate::mir::Operand::{self, Imm, Reg as Use};
 use crate::mir::{Opcode, Reg};
+use crate::validate::Value;
 
 pub fn expand(opcode: Opcode, result: Reg, inputs: &[Operand], out: &mut Expansion) {
     match (opcode, inputs) {
@@ -76,4 +77,25 @@ fn add_offset(result: Reg, mut base: Reg, offset: i64, out: &mut Expansion) {
     if low != 0 || high == 0 {
         out.push(opcode, result, [Use(base), Imm(low)]);
     }
+}
+
+/// What the pseudo-instructions, and those that they become, put in the low 64 bits of their result. It follows the
+/// manual rather than the code above, which `--verify` checks against it.
+pub fn evaluate(opcode: Opcode, inputs: &[Value]) -> Option<Value> {
+    let number = |index: usize| inputs[index].as_number();
+    let word = |bits: i64| bits & 0xffff_ffff;
+    let every_lane = |bits: i64| word(bits) << 32 | word(bits);
+    let bits = match opcode {
+        op::ADD_OFFSET | op::ADDXri | op::ADDXsp => return Some(inputs[0].plus(number(1)?)),
+        op::SUBXri => return Some(inputs[0].plus(-number(1)?)),
+        op::CONSTANTX | op::MOVXi => number(0)?,
+        op::CONSTANTW | op::MOVWi | op::CONSTANTS | op::FMOVSi | op::FMOVSW => word(number(0)?),
+        op::MOVKW | op::MOVKX => number(0)? & !(0xffff << number(2)?) | number(1)? << number(2)?,
+        op::FZERO => 0,
+        op::CONSTANTV | op::FMOVVi | op::DUPW => every_lane(number(0)?),
+        op::MOVI => every_lane(number(0)? << number(1)?),
+        op::MVNI => every_lane(!(number(0)? << number(1)?)),
+        _ => return None,
+    };
+    Some(Value::number(bits))
 }

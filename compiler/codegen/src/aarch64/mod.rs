@@ -10,6 +10,7 @@ pub static BACKEND: crate::Backend = crate::Backend {
     machine: sysyc_ir::Machine::VECTOR_DUAL_CORE,
     description: &generated::DESCRIPTION,
     expander: expand::expand,
+    evaluator: expand::evaluate,
     thread_runtime: Some(include_str!("../../../../runtime/threads-aarch64.s")),
 };
 

@@ -5,7 +5,6 @@ use super::dwarf::{self, Emitted};
 use super::quoted;
 use crate::Options;
 use crate::description::Description;
-use crate::frame::{local_offsets, saved_offsets};
 use crate::mir::{BlockId, Function, Inst, Object, Operand, Slot};
 use crate::symbols::Symbols;
 use rustc_hash::FxHashMap;
@@ -92,12 +91,12 @@ impl<'a> Debug<'a> {
     }
 
     fn locate_variables(&mut self, function: &Function) {
-        let offsets = local_offsets(&function.frame, self.target);
+        let placement = function.frame.placement.as_ref().expect("the frame is laid out");
         let emitted = self.functions.last_mut().expect("a function has started");
         self.unset_parameters.clear();
         for (local, variables) in &function.names.locals {
             for &id in variables {
-                emitted.offsets.insert(id, offsets[*local as usize]);
+                emitted.offsets.insert(id, placement.offset(Slot::Local(*local)) - placement.size);
                 if self.module.variables[id.index()].kind == VariableKind::Parameter {
                     self.unset_parameters.push(Object::Frame(Slot::Local(*local)));
                 }
@@ -162,7 +161,7 @@ impl<'a> Debug<'a> {
     }
 
     fn describe_saves(&self, function: &Function, wanted: impl Fn(crate::mir::Reg) -> bool, out: &mut String) {
-        for (reg, offset) in saved_offsets(&function.frame).filter(|save| wanted(save.0)) {
+        for (reg, offset) in function.frame.saved_offsets().filter(|save| wanted(save.0)) {
             put!(out, "\t.cfi_offset {}, {offset}", self.target.register(reg).dwarf);
         }
     }

@@ -1,16 +1,15 @@
 //! Writes assembly for the GNU assembler. All of its syntax but the directives comes from the description.
 
-mod branches;
 mod debug;
 mod dwarf;
 mod globals;
 
 use crate::Options;
+use crate::branches::{Plan, Step};
 use crate::data::Data;
 use crate::description::{Description, OperandKind, Piece};
 use crate::mir::{BlockId, Function, Inst, Operand};
 use crate::symbols::Symbols;
-use branches::{Plan, Step};
 use debug::Debug;
 use std::fmt::Write;
 use sysyc_ir::{FuncId, Module};
@@ -40,9 +39,8 @@ impl<'a> Emitter<'a> {
         Emitter { target, debug: Debug::new(module, target, options, &mut out), out }
     }
 
-    pub fn function(&mut self, function: &Function, name: &str, symbols: &Symbols) {
+    pub fn function(&mut self, function: &Function, plan: &Plan, name: &str, symbols: &Symbols) {
         let label = symbols.label(function.symbol);
-        let plan = Plan::new(function, self.target);
         put!(self.out, "\n\t.balign 16");
         if label == "main" {
             put!(self.out, "\t.globl main");

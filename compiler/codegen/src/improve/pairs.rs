@@ -51,8 +51,12 @@ fn joined(first: &Inst, second: &Inst, target: &Description) -> Option<Inst> {
     };
     let distinct = info.may_store || low.operands[0] != high.operands[0];
     let operands = [low.operands[0], high.operands[0], low.operands[1], low.operands[2]];
-    (distinct && offset(high) - offset(low) == info.access_bytes)
-        .then(|| Inst { memory, ..Inst::new(opcode, operands, first.line) })
+    let effects = [low.effects[0], high.effects[0]];
+    (distinct && offset(high) - offset(low) == info.access_bytes).then(|| Inst {
+        memory,
+        effects,
+        ..Inst::new(opcode, operands, first.line)
+    })
 }
 
 /// Whether the access `moved` may change places with `other`.

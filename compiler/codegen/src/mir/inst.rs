@@ -8,6 +8,12 @@ use smallvec::SmallVec;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Opcode(pub u16);
 
+impl Opcode {
+    pub fn index(self) -> usize {
+        usize::from(self.0)
+    }
+}
+
 /// A physical register, numbered as in the description, or a virtual one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Reg(u32);
@@ -107,11 +113,16 @@ pub struct Inst {
     pub line: u32,
     /// What a load or a store touches.
     pub memory: Memory,
+    /// The numbers by which `validate` recognizes its effect after a stage. A paired access has two.
+    pub effects: [u32; 2],
 }
 
 impl Inst {
+    pub const NO_EFFECTS: [u32; 2] = [u32::MAX; 2];
+
     pub fn new(opcode: Opcode, operands: impl IntoIterator<Item = Operand>, line: u32) -> Inst {
-        Inst { opcode, operands: operands.into_iter().collect(), line, memory: Memory::UNKNOWN }
+        let operands = operands.into_iter().collect();
+        Inst { opcode, operands, line, memory: Memory::UNKNOWN, effects: Inst::NO_EFFECTS }
     }
 
     /// A load into `value` or a store from it, at `offset` in a slot.

@@ -44,6 +44,11 @@ impl Memory {
         Memory::in_object(if slot == Slot::Incoming { Object::Constant } else { Object::Frame(slot) }, offset)
     }
 
+    /// The place `bytes` further on.
+    pub fn advanced(self, bytes: i64) -> Memory {
+        Memory { offset: self.offset.wrapping_add(bytes), ..self }
+    }
+
     pub fn may_be_in_frame(self) -> bool {
         matches!(self.object, Object::Unknown | Object::Frame(_) | Object::Spills | Object::SaveArea)
     }

@@ -4,11 +4,13 @@
 //! ends each predecessor. No edge is critical. A block ends in one terminator, and falls through to nothing: only the
 //! emitter drops a jump to the next block.
 
+mod frame;
 mod inst;
 mod memory;
 mod print;
 mod verify;
 
+pub use frame::{Frame, Placement, align};
 pub use inst::{Inst, Opcode, Operand, Reg, Slot, Symbol};
 pub use memory::{Memory, Object};
 pub use print::{lines, print};
@@ -37,7 +39,7 @@ pub struct Block {
     pub table: Option<JumpTable>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct JumpTable {
     pub label: Symbol,
     /// Indices into the block's successors.
@@ -90,18 +92,6 @@ pub struct Loop {
     pub blocks: Range<BlockId>,
 }
 
-/// What a function keeps on the stack.
-#[derive(Clone, Debug, Default)]
-pub struct Frame {
-    /// The bytes of each [`Slot::Local`].
-    pub locals: Vec<i64>,
-    pub spills: Vec<Storage>,
-    /// The most bytes of arguments that one call passes on the stack.
-    pub outgoing: i64,
-    /// The registers that the prologue saves.
-    pub saved: Vec<Reg>,
-}
-
 impl Function {
     pub fn new_register(&mut self, storage: Storage) -> Reg {
         self.storages.push(storage);
@@ -115,6 +105,15 @@ impl Function {
     /// One more than the highest [`Reg::index`].
     pub fn register_count(&self) -> usize {
         Reg::virtual_number(self.storages.len()).index()
+    }
+
+    /// The blocks that lead to each block, in ascending order.
+    pub fn predecessors(&self) -> Vec<Vec<BlockId>> {
+        let mut predecessors = vec![Vec::new(); self.blocks.len()];
+        for (id, block) in self.blocks.iter().enumerate() {
+            block.successors.iter().for_each(|&successor| predecessors[successor].push(id));
+        }
+        predecessors
     }
 
     pub fn insts(&self) -> impl Iterator<Item = &Inst> {

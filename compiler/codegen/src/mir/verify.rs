@@ -1,11 +1,11 @@
 //! Checks machine IR against the description:
 //!
-//! - a block ends in its only terminator;
+//! - a block ends in its only terminator, and a parallel copy stands just before that;
 //! - an instruction has the operands that it is described with, and its immediates are in range;
 //! - a register is of the bank that its operand needs, and the zero register stands only where it can be encoded;
 //! - once registers are physical, tied operands share one.
 
-use super::{Function, Inst, Operand};
+use super::{Function, Inst, Opcode, Operand};
 use crate::description::{Bank, Description, OperandKind, Storage};
 
 pub fn verify(function: &Function, target: &Description) -> Result<(), String> {
@@ -13,9 +13,12 @@ pub fn verify(function: &Function, target: &Description) -> Result<(), String> {
         let insts = &function.blocks[id].insts;
         for (at, inst) in insts.iter().enumerate() {
             let info = target.info(inst.opcode);
-            let problem = match info.is_terminator == (at + 1 == insts.len()) {
-                true => check_operands(inst, function, target),
-                false => Err("a block must end in its only terminator".to_owned()),
+            let problem = if info.is_terminator != (at + 1 == insts.len()) {
+                Err("a block must end in its only terminator".to_owned())
+            } else if inst.opcode == Opcode::COPY && at + 2 != insts.len() {
+                Err("a parallel copy must stand just before the terminator".to_owned())
+            } else {
+                check_operands(inst, function, target)
             };
             problem.map_err(|problem| format!("b{id}: {} {:?}: {problem}", info.name, inst.operands))?;
         }

@@ -110,7 +110,11 @@ def : Pat<(brcond GPR:$c, bb:$t), (BNE $c, ZERO, $t)>;
 
 let isTerminator = 1 in {
   def J    : Instruction<(outs), (ins bb:$target), "j $target", Branch> { let Reach = 0x100000; }
-  def JUMP : Instruction<(outs), (ins bb:$target), "jump $target, t1", Branch> { let Size = 8; }
+  def JUMP : Instruction<(outs), (ins bb:$target), "jump $target, t1", Branch> {
+    let Defs = [T1];
+    let Reach = 0x7ffff000;
+    let Size = 8;
+  }
   def JR   : Instruction<(outs), (ins GPR:$rs), "jr $rs", Branch>;
   let isVariadic = 1 in {
     def RET  : Instruction<(outs), (ins), "ret", Branch>;

@@ -15,7 +15,7 @@ fn branch_on(constant: i32, backend: &'static Backend) -> String {
          b1:\nreturn 1\nb2:\nreturn 2\n}}"
     );
     let options = Options { optimize: true, verify: true, ..Options::default() };
-    compile_with(&sysyc_ir::parse(&text).unwrap(), backend, &options, &mut |_, _| {}).assembly
+    compile_with(&sysyc_ir::parse(&text).unwrap(), backend, &options, &mut |_, _| {}, &mut |_, _| {}).assembly
 }
 
 #[test]

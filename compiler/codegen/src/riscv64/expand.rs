@@ -4,6 +4,7 @@ use super::generated::{op, reg};
 use crate::expand::Expansion;
 use crate::mir::Operand::{self, Imm, Reg as Use};
 use crate::mir::{Opcode, Reg};
+use crate::validate::Value;
 
 /// The low twelve bits, sign-extended, as an instruction would add them.
 pub fn low_part(value: i64) -> i64 {
@@ -50,6 +51,23 @@ fn constant(result: Reg, value: i64, out: &mut Expansion) {
     }
 }
 
+/// What the pseudo-instructions, and those that they become, put in their result. It follows the manual rather than the
+/// code above, which `--verify` checks against it.
+pub fn evaluate(opcode: Opcode, inputs: &[Value]) -> Option<Value> {
+    let number = |index: usize| inputs[index].as_number();
+    let word = |bits: i64| i64::from(bits as i32);
+    let bits = match opcode {
+        op::ADD_OFFSET | op::ADDI | op::ADD => return Some(inputs[0].plus(number(1)?)),
+        op::CONSTANT | op::LI => number(0)?,
+        op::FLOAT_CONSTANT | op::FMV_W_X => word(number(0)?),
+        op::LUI => word(number(0)? << 12),
+        op::ADDIW => word(number(0)?.wrapping_add(number(1)?)),
+        op::SLLI => number(0)? << number(1)?,
+        _ => return None,
+    };
+    Some(Value::number(bits))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -61,19 +79,15 @@ mod tests {
         fn a_constant_is_built_from_immediates_that_fit(bits: i64, shift in 0..64u32, step in -2049..2049i64) {
             let (value, mut insts) = ((bits >> shift).wrapping_add(step), Vec::new());
             constant(reg::A0, value, &mut Expansion::new(&mut insts, 0));
-            let mut held = 0i64;
+            let mut held = Value::number(0);
             for inst in insts {
                 let last = inst.operands.len() - 1;
                 let imm = inst.operands[last].imm();
                 prop_assert!(DESCRIPTION.info(inst.opcode).operands[last].accepts_immediate(imm));
-                held = match inst.opcode {
-                    op::LUI => ((imm << 12) as i32).into(),
-                    op::ADDIW => (held.wrapping_add(imm) as i32).into(),
-                    op::SLLI => held << imm,
-                    _ => held.wrapping_add(imm),
-                };
+                let inputs: Vec<Value> = inst.uses().map(|_| held).chain([Value::number(imm)]).collect();
+                held = evaluate(inst.opcode, &inputs).unwrap();
             }
-            prop_assert_eq!(held, value);
+            prop_assert_eq!(held.as_number(), Some(value));
         }
     }
 }

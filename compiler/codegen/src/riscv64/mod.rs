@@ -11,5 +11,6 @@ pub static BACKEND: crate::Backend = crate::Backend {
     machine: sysyc_ir::Machine::SCALAR_SINGLE_CORE,
     description: &generated::DESCRIPTION,
     expander: expand::expand,
+    evaluator: expand::evaluate,
     thread_runtime: None,
 };

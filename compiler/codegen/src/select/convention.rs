@@ -1,8 +1,7 @@
 //! Assigns arguments to registers and to the stack, as AAPCS64 and RISC-V's LP64D both do for scalars.
 
 use crate::description::{Convention, Storage};
-use crate::frame::align;
-use crate::mir::Reg;
+use crate::mir::{Reg, align};
 use std::slice::Iter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
