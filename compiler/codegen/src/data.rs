@@ -5,17 +5,10 @@
 
 use crate::description::Description;
 use crate::mir::align;
-use std::borrow::Cow;
-use sysyc_ir::{Builder, FuncId, Function, Global, GlobalId, Lib, Module, Type};
+use sysyc_ir::{Global, GlobalId, Module};
 
 /// The largest array that may share the small globals' base.
 const SMALL_BYTES: i64 = 512;
-
-/// More zeros than this in one initializer are not worth their room in the executable.
-const SPARSE_ZERO_WORDS: usize = 1 << 16;
-
-/// Initialized words closer than this are copied together.
-const RUN_GAP_WORDS: u32 = 64;
 
 const PAGE_BYTES: i64 = 4096;
 
@@ -73,46 +66,5 @@ impl Data {
     pub fn small_offset(&self, id: GlobalId) -> Option<i64> {
         let (section, offset) = self.places[id.index()];
         (section == Section::Small).then_some(offset)
-    }
-}
-
-/// Empties the initializers that are nearly all zeros, and adds a function that copies their other words into place.
-/// That function must run before `main`.
-pub fn defer_sparse_initializers(module: &Module) -> (Cow<'_, Module>, Option<FuncId>) {
-    let is_sparse = |global: &Global| {
-        !global.init.is_empty()
-            && global.words as usize > SPARSE_ZERO_WORDS + 2 * RUN_GAP_WORDS as usize * global.init.len()
-    };
-    let sparse: Vec<GlobalId> = module.global_ids().filter(|&id| is_sparse(&module[id])).collect();
-    if sparse.is_empty() {
-        return (Cow::Borrowed(module), None);
-    }
-    let mut module = module.clone();
-    let mut function = Function::new("initialize.globals", &[], Type::Void);
-    for id in sparse {
-        copy_runs(&mut module, id, &mut function);
-    }
-    function.set_return(function.entry(), None);
-    let initializer = module.add_function(function);
-    (Cow::Owned(module), Some(initializer))
-}
-
-fn copy_runs(module: &mut Module, id: GlobalId, function: &mut Function) {
-    let init = std::mem::take(&mut module.globals[id.index()].init);
-    module.globals[id.index()].constant = false;
-    let template = module.add_global(Global {
-        constant: true,
-        ..Global::zeroed(&format!("{}.runs", module.globals[id.index()].name), 0)
-    });
-    let (entry, target, source) = (function.entry(), function.global(id), function.global(template));
-    for run in init.chunk_by(|a, b| b.0 - a.0 < RUN_GAP_WORDS) {
-        let (first, start) = (run[0].0, module.globals[template.index()].words);
-        let words = run[run.len() - 1].0 - first + 1;
-        module.globals[template.index()].init.extend(run.iter().map(|&(index, bits)| (start + index - first, bits)));
-        module.globals[template.index()].words += words;
-        let length = function.constant(Type::I64, 4 * i64::from(words));
-        let mut builder = Builder::at_end(function, entry);
-        let (to, from) = (builder.offset(target, 4 * i64::from(first)), builder.offset(source, 4 * i64::from(start)));
-        builder.call_lib(Lib::Memcpy, &[to, from, length]);
     }
 }

@@ -41,6 +41,7 @@ mod pressure;
 mod riscv64;
 mod schedule;
 mod select;
+mod sparse;
 mod symbols;
 mod threads;
 mod trace;

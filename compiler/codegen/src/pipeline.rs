@@ -2,13 +2,13 @@
 
 use crate::allocate::Allocator;
 use crate::branches::Plan;
-use crate::data::{self, Data};
+use crate::data::Data;
 use crate::description::Description;
 use crate::emit::Emitter;
 use crate::mir::{self, Function};
 use crate::symbols::Symbols;
 use crate::validate::{self, Change, Validator};
-use crate::{Backend, Options, Output, Target, allocate, expand, frame, improve, layout, schedule, select};
+use crate::{Backend, Options, Output, Target, allocate, expand, frame, improve, layout, schedule, select, sparse};
 use sysyc_ir::{Module, activity};
 
 /// What a stage may need besides the function.
@@ -88,7 +88,7 @@ pub(crate) fn compile_with(
     observer: &mut dyn FnMut(&str, &str),
     tamper: &mut dyn FnMut(&str, &mut Function),
 ) -> Output {
-    let (module, initializer) = data::defer_sparse_initializers(module);
+    let module = sparse::defer_initializers(module);
     let allocator = Allocator::new(&module, backend.description, options);
     let validator = options.verify.then(|| Validator::new(backend.description, backend.evaluator));
     let mut context = Context { target: backend.description, backend, options, allocator, validator };
@@ -124,7 +124,7 @@ pub(crate) fn compile_with(
     activity::set_function("");
     observer("emit", "");
     let Allocator { statistics, graphs: interference, .. } = context.allocator;
-    Output { assembly: emitter.finish(&module, &data, &symbols, initializer), statistics, interference, ..output }
+    Output { assembly: emitter.finish(&module, &data, &symbols), statistics, interference, ..output }
 }
 
 impl Context<'_> {

@@ -12,7 +12,7 @@ use crate::mir::{BlockId, Function, Inst, Operand};
 use crate::symbols::Symbols;
 use debug::Debug;
 use std::fmt::Write;
-use sysyc_ir::{FuncId, Module};
+use sysyc_ir::Module;
 
 pub struct Emitter<'a> {
     target: &'static Description,
@@ -121,15 +121,10 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// `initializer` is a function to run before `main`.
-    pub fn finish(mut self, module: &Module, data: &Data, symbols: &Symbols, initializer: Option<FuncId>) -> String {
+    pub fn finish(mut self, module: &Module, data: &Data, symbols: &Symbols) -> String {
         self.debug.finish(symbols, &mut self.out);
         crate::threads::write(module, symbols, &mut self.out);
         globals::write(module, data, symbols, self.target, &mut self.out);
-        if let Some(id) = initializer {
-            let label = symbols.label(Symbols::function(id));
-            put!(self.out, "\n\t.section .init_array,\"aw\"\n\t.balign 8\n\t.quad {label}");
-        }
         put!(self.out, "\n\t.section .note.GNU-stack,\"\",%progbits");
         self.out
     }

@@ -77,6 +77,16 @@ fn a_sparse_initializer_takes_no_room() {
     check(text);
     let assembly = assemble(&parse(text), Target::AArch64, true);
     assert!(assembly.split(".bss").nth(1).unwrap().contains("sy.sparse:"), "{assembly}");
+    assert!(!assembly.contains("init_array"), "a bare board may not run it");
+}
+
+#[test]
+fn a_sparse_initializer_runs_once_though_main_runs_twice() {
+    check(
+        "global @sparse[300000] = {0: 5, 299999: 7}\nfunc i32 @main() {\nb0:
+         %0 = load i32 @sparse\ncall putint(%0)\n%1 = cmp.eq i1 %0, 5\nbranch %1, b1, b2
+         b1:\nstore 6, @sparse\n%2 = call i32 @main()\njump b2\nb2:\nreturn 0\n}",
+    );
 }
 
 #[test]
