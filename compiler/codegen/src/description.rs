@@ -1,7 +1,6 @@
 //! The tables that are generated from a target's `.td` files. `target.td` explains each field.
 
 use crate::mir::{Opcode, Operand, Reg};
-use crate::select::Rule;
 pub use sysyc_regalloc::Class as Storage;
 
 pub struct Description {
@@ -10,8 +9,6 @@ pub struct Description {
     pub storages: &'static [StorageAccess],
     pub flag_forms: &'static [FlagForm],
     pub zero_tests: &'static [ZeroTest],
-    /// The matcher.
-    pub select: Rule,
     pub convention: Convention,
     pub core: Core,
     pub stack_pointer: Reg,

@@ -1,14 +1,18 @@
 //! The stages of the back end, in order, and the loop that runs them.
 
 use crate::allocate::Allocator;
+use crate::backend::Backend;
 use crate::branches::Plan;
 use crate::data::Data;
 use crate::description::Description;
 use crate::emit::Emitter;
 use crate::mir::{self, Function};
+use crate::options::Options;
+use crate::output::Output;
 use crate::symbols::Symbols;
+use crate::target::Target;
 use crate::validate::{self, Change, Validator};
-use crate::{Backend, Options, Output, Target, allocate, expand, frame, improve, layout, schedule, select, sparse};
+use crate::{allocate, expand, frame, improve, layout, schedule, select, sparse};
 use sysyc_ir::{Module, activity};
 
 /// What a stage may need besides the function.
@@ -100,7 +104,8 @@ pub(crate) fn compile_with(
         let name = &module[id].name;
         activity::set_function(name);
         observer("select", name);
-        let mut function = select::select(&module, id, context.target, &data, &mut symbols, options.optimize);
+        let mut function =
+            select::select(&module, id, context.target, backend.matcher, &data, &mut symbols, options.optimize);
         context.verify(&function);
         let texts = [&mut output.mir_before_allocation, &mut output.mir_after_allocation];
         for (stages, text) in [BEFORE_ALLOCATION, FROM_ALLOCATION].into_iter().zip(texts) {

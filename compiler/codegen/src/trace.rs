@@ -3,7 +3,7 @@
 //! Right after allocation every instruction gets an [`Origin`], and the origin's number takes the place of its source
 //! line. Later stages hand lines on as always, so the `.loc` directives of the assembly name origins.
 
-use crate::allocate::{from_allocator, returns_here};
+use crate::allocate::from_allocator;
 use crate::description::Description;
 use crate::mir::{self, Function, Inst, Opcode, Operand, Reg};
 use crate::symbols::Symbols;
@@ -229,7 +229,7 @@ impl<'a> Reporter<'a> {
             (Reason::Defined, _) => {
                 "That is done where it gets its value, which runs less often than its evictions.".into()
             }
-            (Reason::Call, Some(call)) if returns_here(inst, self.target) => {
+            (Reason::Call, Some(call)) if inst.returns_here(self.target) => {
                 format!("It is needed after the {call}, which overwrites that register.")
             }
             (Reason::Call | Reason::Evicted, _) => match self.successor(edit, inst, number) {

@@ -1,14 +1,16 @@
 //! The AArch64 target. Most of it is in the `.td` files beside this one.
 
 mod expand;
+mod generated;
 mod immediates;
 
-generated_module!("aarch64.rs", use super::immediates::*;);
+use crate::backend::Backend;
 
-pub static BACKEND: crate::Backend = crate::Backend {
+pub static BACKEND: Backend = Backend {
     name: "aarch64",
     machine: sysyc_ir::Machine::VECTOR_DUAL_CORE,
     description: &generated::DESCRIPTION,
+    matcher: generated::MATCHER,
     expander: expand::expand,
     evaluator: expand::evaluate,
     thread_runtime: Some(include_str!("../../../../runtime/threads-aarch64.s")),

@@ -1,6 +1,7 @@
 //! Describes a machine function to the allocator, and applies the allocator's answer to it.
 
-use super::{CallContext, callee_of, from_allocator, returns_here, to_allocator};
+use super::call_context::CallContext;
+use super::registers::{from_allocator, to_allocator};
 use crate::description::Description;
 use crate::mir::{Function, Inst, Opcode, Operand, Slot};
 use sysyc_regalloc as regalloc;
@@ -17,7 +18,7 @@ pub fn describe(function: &Function, target: &Description, context: &CallContext
             let kind = match inst.remat_cost(target) {
                 Some(cost) => Kind::Remat { cost },
                 None if inst.opcode == Opcode::COPY => Kind::Copy,
-                None if returns_here(inst, target) => Kind::Call(context.clobbers_of(callee_of(inst))),
+                None if inst.returns_here(target) => Kind::Call(context.clobbers_of(inst.callee())),
                 None => Kind::Plain,
             };
             code.push(kind, operands(inst, target.info(inst.opcode).tied));

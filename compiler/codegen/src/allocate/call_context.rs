@@ -4,7 +4,7 @@
 //! all the others. And a function that runs at least as often as its callers leaves some of its saving to them: they
 //! either avoid those registers, or save them once for many calls.
 
-use super::{set_of, to_allocator};
+use super::registers::{set_of, to_allocator};
 use crate::description::{Bank, Description};
 use crate::mir::{Reg, Symbol};
 use crate::symbols::Symbols;

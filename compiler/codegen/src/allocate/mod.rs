@@ -5,13 +5,17 @@
 
 mod adapter;
 mod call_context;
+mod registers;
 mod shrink_wrap;
 
-use crate::Options;
+pub use registers::from_allocator;
+
 use crate::description::Description;
-use crate::mir::{Function, Inst, Operand, Reg, Symbol};
+use crate::mir::{Function, Symbol};
+use crate::options::Options;
 use crate::trace::Allocated;
 use call_context::CallContext;
+use registers::{set_of, to_allocator};
 use sysyc_ir::{FuncId, Module};
 use sysyc_regalloc as regalloc;
 use sysyc_regalloc::{Allocation, Clobbers, RegSet, Registers, Statistics};
@@ -23,28 +27,6 @@ const SHRINK_WRAP: &str = "shrink-wrap";
 
 /// For how many instructions a register rests on an in-order core: a load's latency and a multiply's, at two a cycle.
 const REUSE_DISTANCE: u32 = 12;
-
-fn to_allocator(reg: Reg) -> regalloc::Reg {
-    regalloc::Reg(reg.index() as u8)
-}
-
-pub fn from_allocator(reg: regalloc::Reg) -> Reg {
-    Reg::physical(reg.0)
-}
-
-fn set_of<'a>(regs: impl IntoIterator<Item = &'a Reg>) -> RegSet {
-    regs.into_iter().copied().map(to_allocator).collect()
-}
-
-/// Whether `inst` is a call other than a tail call.
-pub fn returns_here(inst: &Inst, target: &Description) -> bool {
-    let info = target.info(inst.opcode);
-    info.is_call && !info.is_terminator
-}
-
-fn callee_of(call: &Inst) -> Symbol {
-    if let Operand::Symbol(callee) = call.operands[0] { callee } else { panic!("a call names its callee first") }
-}
 
 /// Allocates the functions of one module, which must come in [`Allocator::order`].
 pub struct Allocator<'a> {
@@ -111,9 +93,9 @@ impl<'a> Allocator<'a> {
     fn publish_clobbers(&mut self, function: &Function, allocation: &Allocation) {
         let mut changed = Clobbers { whole: allocation.written | set_of([&self.target.link]), partly: RegSet::EMPTY };
         for call in function.insts().filter(|inst| self.target.info(inst.opcode).is_call) {
-            let clobbers = self.context.clobbers_of(callee_of(call));
+            let clobbers = self.context.clobbers_of(call.callee());
             let is_covered = (clobbers.whole & self.context.preserved_by(function.symbol)).is_empty();
-            assert!(is_covered || returns_here(call, self.target), "a tail call would overwrite a preserved register");
+            assert!(is_covered || call.returns_here(self.target), "a tail call would overwrite a preserved register");
             changed |= clobbers;
         }
         self.context.publish(function.symbol, changed);

@@ -44,7 +44,7 @@ fn needs_frame(function: &Function, block: &Block, target: &Description) -> bool
     let is_in_frame = |operand: &Operand| {
         matches!(operand, Operand::Slot(_)) || operand.reg().is_some_and(|reg| function.frame.saved.contains(&reg))
     };
-    block.insts.iter().any(|inst| super::returns_here(inst, target) || inst.operands.iter().any(is_in_frame))
+    block.insts.iter().any(|inst| inst.returns_here(target) || inst.operands.iter().any(is_in_frame))
 }
 
 fn insert_first(block: &mut Block, opcode: Opcode) {

@@ -2,10 +2,10 @@
 //! frame information. It also gathers what `dwarf` needs to know about each function.
 
 use super::dwarf::{self, Emitted};
-use super::quoted;
-use crate::Options;
+use super::quote::quoted;
 use crate::description::Description;
 use crate::mir::{BlockId, Function, Inst, Object, Operand, Slot};
+use crate::options::Options;
 use crate::symbols::Symbols;
 use rustc_hash::FxHashMap;
 use std::fmt::Write;

@@ -3,8 +3,8 @@
 //! A global is described wherever it survives. A parameter or a local is described if it has a slot of its own for
 //! its whole life, which the front end arranges at `-O0`. An inner block covers the instructions of its source lines.
 
-use super::quoted;
-use crate::Source;
+use super::quote::quoted;
+use crate::options::Source;
 use crate::symbols::Symbols;
 use rustc_hash::FxHashMap;
 use std::fmt::Write;

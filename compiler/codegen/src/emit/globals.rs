@@ -1,6 +1,6 @@
 //! Writes the globals where `data` placed them, and the strings and vector constants.
 
-use super::quoted;
+use super::quote::quoted;
 use crate::data::{Data, Section, bytes_of};
 use crate::description::Description;
 use crate::symbols::Symbols;

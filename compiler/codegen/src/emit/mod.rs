@@ -3,12 +3,13 @@
 mod debug;
 mod dwarf;
 mod globals;
+mod quote;
 
-use crate::Options;
 use crate::branches::{Plan, Step};
 use crate::data::Data;
 use crate::description::{Description, OperandKind, Piece};
 use crate::mir::{BlockId, Function, Inst, Operand};
+use crate::options::Options;
 use crate::symbols::Symbols;
 use debug::Debug;
 use std::fmt::Write;
@@ -18,15 +19,6 @@ pub struct Emitter<'a> {
     target: &'static Description,
     debug: Debug<'a>,
     out: String,
-}
-
-/// Quotes any bytes for the assembler.
-fn quoted(bytes: &[u8]) -> String {
-    let escape = |&byte: &u8| match byte {
-        b' '..=b'~' if !matches!(byte, b'"' | b'\\') => char::from(byte).to_string(),
-        _ => format!("\\{byte:03o}"),
-    };
-    format!("\"{}\"", bytes.iter().map(escape).collect::<String>())
 }
 
 fn block_label(function: &Function, block: BlockId) -> String {

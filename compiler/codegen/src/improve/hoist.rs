@@ -3,7 +3,7 @@
 //! Each hoisted value takes a register for the whole loop, so the most often computed go first, and only while the loop
 //! has registers to spare. Where a call overwrites one, the allocator computes it again.
 
-use super::{Key, Replacements, key, pure_result};
+use super::values::{Key, Replacements, key, pure_result};
 use crate::description::Description;
 use crate::mir::{BlockId, Function, Inst, Opcode, Reg};
 use crate::pressure::{PerBank, Pressure, bank_of, capacity};

@@ -4,7 +4,7 @@
 //! Selection repeats constants, addresses and comparisons for each user. They are cheap, so one is reused only from
 //! nearby in the same loop, and never across a call, where it would need a register that must be saved.
 
-use super::{Key, Replacements, key, pure_result};
+use super::values::{Key, Replacements, key, pure_result};
 use crate::description::Description;
 use crate::mir::{BlockId, Function, Inst, Reg};
 use rustc_hash::FxHashMap;

@@ -1,6 +1,6 @@
 //! What a function keeps on the stack, and where.
 
-use super::inst::{Reg, Slot};
+use super::operand::{Reg, Slot};
 use crate::description::Storage;
 
 #[derive(Clone, Debug, Default)]

@@ -3,7 +3,7 @@
 //! An access stays inside its object, so two accesses are apart if their objects differ, or if they lie at different
 //! constant offsets from the same pointer.
 
-use super::Slot;
+use super::operand::Slot;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Object {

@@ -1,12 +1,17 @@
 //! Holds docs/adding-an-instruction.md true: its example, with no Rust beside it, changes the code.
 
 use super::BACKEND;
+use crate::backend::Backend;
+use crate::options::Options;
 use crate::pipeline::compile_with;
-use crate::{Backend, Options};
 
-generated_module!("example.rs", use super::super::expand::low_part;);
+#[allow(dead_code, unused_variables, unused_braces, non_snake_case, non_upper_case_globals, clippy::all)]
+mod generated {
+    use crate::riscv64::immediates::*;
+    include_generated!("example.rs");
+}
 
-static EXTENDED: Backend = Backend { description: &generated::DESCRIPTION, ..BACKEND };
+static EXTENDED: Backend = Backend { description: &generated::DESCRIPTION, matcher: generated::MATCHER, ..BACKEND };
 
 /// The assembly of a function that compares its parameter with `constant`, and branches.
 fn branch_on(constant: i32, backend: &'static Backend) -> String {

@@ -1,15 +1,11 @@
 //! Builds constants and far offsets on RISC-V.
 
 use super::generated::{op, reg};
+use super::immediates::low_part;
 use crate::expand::Expansion;
 use crate::mir::Operand::{self, Imm, Reg as Use};
 use crate::mir::{Opcode, Reg};
 use crate::validate::Value;
-
-/// The low twelve bits, sign-extended, as an instruction would add them.
-pub fn low_part(value: i64) -> i64 {
-    value << 52 >> 52
-}
 
 pub fn expand(opcode: Opcode, result: Reg, inputs: &[Operand], out: &mut Expansion) {
     match (opcode, inputs) {

@@ -3,13 +3,16 @@
 #[cfg(test)]
 mod example;
 mod expand;
+mod generated;
+mod immediates;
 
-generated_module!("riscv64.rs", use super::expand::low_part;);
+use crate::backend::Backend;
 
-pub static BACKEND: crate::Backend = crate::Backend {
+pub static BACKEND: Backend = Backend {
     name: "riscv64",
     machine: sysyc_ir::Machine::SCALAR_SINGLE_CORE,
     description: &generated::DESCRIPTION,
+    matcher: generated::MATCHER,
     expander: expand::expand,
     evaluator: expand::evaluate,
     thread_runtime: None,

@@ -6,7 +6,7 @@
 //! cannot trap; that is done only to fill slots in which the branch waits for its condition.
 
 use super::graph::Graph;
-use super::{HOT, carried_values};
+use super::registers::{HOT, carried_values};
 use crate::description::Description;
 use crate::mir::{BlockId, Function, Inst, Reg};
 use crate::pressure::{PerBank, Pressure, bank_of, capacity};

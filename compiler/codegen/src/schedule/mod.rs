@@ -8,6 +8,7 @@
 mod global;
 mod graph;
 mod list;
+mod registers;
 
 pub use global::advance;
 
@@ -16,6 +17,7 @@ use crate::mir::{Block, BlockId, Function, Inst, Opcode, Reg};
 use crate::pressure::{PerBank, Pressure, bank_of, capacity};
 use graph::Graph;
 use list::{Budget, Value};
+use registers::{HOT, carried_values};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -23,9 +25,6 @@ use std::ops::Range;
 fn max_region(block: &Block) -> usize {
     if block.loop_depth > 0 && block.insts.len() < 4000 { 400 } else { 48 }
 }
-
-/// From this frequency up, a block may use registers that the function then has to save.
-const HOT: f64 = 4.0;
 
 /// The stretches to schedule. A terminator ends the last one, where it tells what is urgent, and stays last.
 fn regions(block: &Block, target: &Description) -> Vec<Range<usize>> {
@@ -95,14 +94,6 @@ fn limits(function: &Function, pressure: &Pressure, target: &Description) -> Vec
         found.blocks.clone().for_each(|block| limits[block] = [0, 1].map(|bank| limits[block][bank] + idle[bank] / 2));
     }
     limits
-}
-
-/// Maps each value that is copied to a phi to that phi; to the one that it goes to most often, if there are several.
-fn carried_values(function: &Function) -> FxHashMap<Reg, Reg> {
-    let mut copies: Vec<(f64, &Inst)> =
-        function.blocks.iter().filter_map(|block| Some((block.frequency, block.copy()?))).collect();
-    copies.sort_by(|a, b| a.0.total_cmp(&b.0));
-    copies.into_iter().flat_map(|(_, copy)| copy.uses().zip(copy.defs())).collect()
 }
 
 /// The position of the last instruction of the block that reads each value; the block's length if it lives on.

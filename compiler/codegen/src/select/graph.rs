@@ -7,7 +7,7 @@ use crate::description::Storage;
 use crate::mir::{BlockId, Memory, Opcode, Operand, Symbol};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use sysyc_ir::Variables;
+use sysyc_ir::{self as ir, Variables};
 
 include!(concat!(env!("OUT_DIR"), "/nodes.rs"));
 
@@ -18,6 +18,18 @@ impl Type {
             Type::V4i32 | Type::V4f32 => Storage::Vector,
             _ => Storage::Int,
         }
+    }
+}
+
+pub fn type_of(ty: ir::Type) -> Type {
+    match ty {
+        ir::Type::Void => Type::Void,
+        ir::Type::I1 => Type::I1,
+        ir::Type::I32 => Type::I32,
+        ir::Type::I64 | ir::Type::Ptr => Type::I64,
+        ir::Type::F32 => Type::F32,
+        ir::Type::V4I32 => Type::V4i32,
+        ir::Type::V4F32 => Type::V4f32,
     }
 }
 

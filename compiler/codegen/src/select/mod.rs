@@ -21,6 +21,7 @@ pub fn select(
     module: &Module,
     id: FuncId,
     target: &'static Description,
+    matcher: Rule,
     data: &Data,
     symbols: &mut Symbols,
     tail_calls: bool,
@@ -28,6 +29,6 @@ pub fn select(
     let prepared = prepare::prepare(module, id, target, tail_calls);
     let mut function = prepared.skeleton(Symbols::function(id));
     let graph = build::build(module, &prepared, &mut function, target, data, symbols);
-    Selector::new(&graph, &mut function, target).run();
+    Selector::new(&graph, &mut function, target, matcher).run();
     function
 }

@@ -1,8 +1,8 @@
 //! Gives a copy of a function the control flow that its machine code will have: tail calls end their blocks, and
 //! critical edges are split, so that each parallel copy has an edge to itself.
 
-use super::build::type_of;
 use super::convention::{Assigner, Location};
+use super::graph::type_of;
 use crate::description::Description;
 use crate::mir::{self, BlockId, Symbol};
 use sysyc_ir::{Block, Callee, Frequencies, FuncId, Function, Lib, Module, Op, Table, Value};

@@ -27,6 +27,7 @@ pub struct Selector<'a> {
     pub(super) graph: &'a Graph,
     pub(super) function: &'a mut Function,
     pub(super) target: &'static Description,
+    matcher: Rule,
     /// The register that users expect each node in.
     pub(super) registers: Vec<Option<Reg>>,
     /// For a virtual register that turned out to be another's value, that other.
@@ -43,7 +44,12 @@ pub struct Selector<'a> {
 }
 
 impl<'a> Selector<'a> {
-    pub(super) fn new(graph: &'a Graph, function: &'a mut Function, target: &'static Description) -> Self {
+    pub(super) fn new(
+        graph: &'a Graph,
+        function: &'a mut Function,
+        target: &'static Description,
+        matcher: Rule,
+    ) -> Self {
         let count = function.blocks.len();
         let mut headed = vec![None; count];
         function.loops.iter().for_each(|found| headed[found.blocks.start] = Some(found.blocks.clone()));
@@ -59,6 +65,7 @@ impl<'a> Selector<'a> {
             graph,
             function,
             target,
+            matcher,
             registers: vec![None; graph.nodes.len()],
             aliases: Vec::new(),
             emitted: Vec::new(),
@@ -75,7 +82,7 @@ impl<'a> Selector<'a> {
     pub(super) fn select(&mut self, node: NodeId) -> Operand {
         let outer = (self.root, self.memory);
         self.root = node;
-        let result = (self.target.select)(self, node).unwrap_or_else(|| self.no_pattern(node));
+        let result = (self.matcher)(self, node).unwrap_or_else(|| self.no_pattern(node));
         (self.root, self.memory) = outer;
         result
     }

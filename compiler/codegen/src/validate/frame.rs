@@ -32,8 +32,7 @@ pub fn check_wrapping(function: &Function, target: &Description) -> Result<(), S
 }
 
 fn step(phase: Phase, inst: &Inst, frame: &Frame, target: &Description) -> Result<Phase, &'static str> {
-    let info = target.info(inst.opcode);
-    let is_call = info.is_call && !info.is_terminator;
+    let is_call = inst.returns_here(target);
     if (is_call || inst.writes(target.link, target)) && !frame.saved.contains(&target.link) {
         return Err("overwrites the return address, which is not saved");
     }

@@ -27,7 +27,7 @@ pub fn write(records: &Records, out: &mut String) -> Result<()> {
             numbers(register, &["Dwarf"])?
         );
     }
-    put!(out, "    ],\n    instructions: INSTRUCTIONS,\n    select,");
+    put!(out, "    ],\n    instructions: INSTRUCTIONS,");
     write_target(only(records, "Target")?, out)?;
     write_convention(only(records, "CallingConvention")?, out)?;
     write_core(only(records, "Processor")?, out)?;

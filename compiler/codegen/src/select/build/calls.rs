@@ -1,9 +1,9 @@
 //! The nodes for parameters and calls, with the conversions that the calling convention asks for.
 
-use super::{Builder, type_of};
+use super::Builder;
 use crate::mir::{Memory, Operand, Slot, Symbol};
 use crate::select::convention::{Assigner, Location};
-use crate::select::graph::{Call, Kind, NodeId, Type};
+use crate::select::graph::{Call, Kind, NodeId, Type, type_of};
 use crate::symbols::Symbols;
 use crate::threads;
 use sysyc_ir::{Callee, Lib, Value};

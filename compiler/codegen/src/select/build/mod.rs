@@ -8,7 +8,7 @@ mod calls;
 mod exits;
 mod operations;
 
-use super::graph::{self, Graph, Kind, Node, NodeId, Type};
+use super::graph::{self, Graph, Kind, Node, NodeId, Type, type_of};
 use super::prepare::Prepared;
 use crate::data::Data;
 use crate::description::Description;
@@ -16,18 +16,6 @@ use crate::frame::place_locals;
 use crate::mir::{self, BlockId, Memory, Operand, Slot, Symbol};
 use crate::symbols::Symbols;
 use sysyc_ir::{self as ir, Module, Op, Provenance, SlotId, Table, Value};
-
-pub fn type_of(ty: ir::Type) -> Type {
-    match ty {
-        ir::Type::Void => Type::Void,
-        ir::Type::I1 => Type::I1,
-        ir::Type::I32 => Type::I32,
-        ir::Type::I64 | ir::Type::Ptr => Type::I64,
-        ir::Type::F32 => Type::F32,
-        ir::Type::V4I32 => Type::V4i32,
-        ir::Type::V4F32 => Type::V4f32,
-    }
-}
 
 struct Builder<'a> {
     module: &'a Module,

@@ -1,8 +1,8 @@
 //! The nodes for arithmetic, vector operations, loads and stores.
 
-use super::{Builder, type_of};
+use super::Builder;
 use crate::mir::{Memory, Object, Operand, Slot};
-use crate::select::graph::{self, Kind, NodeId, Type};
+use crate::select::graph::{self, Kind, NodeId, Type, type_of};
 use sysyc_ir::{self as ir, Callee, Cond, FCond, Lib, Op, Reduction, Value};
 
 /// The node for an operation that needs no rewriting.

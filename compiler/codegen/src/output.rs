@@ -1,0 +1,18 @@
+//! What the back end gives the driver.
+
+use crate::trace::Trace;
+
+#[derive(Clone, Debug, Default)]
+pub struct Output {
+    pub assembly: String,
+    /// Machine IR as text. An instruction that has a source line ends in `; line N`.
+    pub mir_before_allocation: String,
+    pub mir_after_allocation: String,
+    /// The register allocator's figures for each function, by its name in the source.
+    pub statistics: Vec<(String, sysyc_regalloc::Statistics)>,
+    /// One Graphviz graph for each function, if the allocator's options ask for them.
+    pub interference: String,
+    pub trace: Trace,
+    /// Each run of an optional stage, and whether it changed its function.
+    pub changes: Vec<(&'static str, bool)>,
+}
