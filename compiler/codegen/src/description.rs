@@ -1,6 +1,7 @@
 //! The tables that are generated from a target's `.td` files. `target.td` explains each field.
 
 use crate::mir::{Opcode, Operand, Reg};
+use crate::processor::{Core, Sched};
 pub use sysyc_regalloc::Class as Storage;
 
 pub struct Description {
@@ -87,21 +88,6 @@ pub struct Convention {
     pub restore_float: Opcode,
     pub floats_overflow_to_ints: bool,
     pub variadic_floats_in_ints: bool,
-}
-
-pub struct Core {
-    pub units: usize,
-    pub issue_width: u32,
-    pub loop_alignment: u32,
-    pub in_order: bool,
-}
-
-#[derive(Clone, Copy)]
-pub struct Sched {
-    pub unit: usize,
-    pub latency: u32,
-    pub busy: u32,
-    pub late_by: u32,
 }
 
 pub enum OperandKind {

@@ -15,6 +15,7 @@ macro_rules! include_generated {
     ($file:literal) => {
         use crate::description::*;
         use crate::mir::{Opcode, Operand, Reg};
+        use crate::processor::{Core, Sched};
         use crate::select::{Fold, Kind, NodeId, Rule, Selector};
         include!(concat!(env!("OUT_DIR"), "/", $file));
         pub const MATCHER: crate::select::Rule = select;
@@ -37,6 +38,7 @@ mod options;
 mod output;
 mod pipeline;
 mod pressure;
+mod processor;
 mod riscv64;
 mod schedule;
 mod select;
@@ -50,5 +52,6 @@ mod validate;
 pub use options::{Options, Source};
 pub use output::Output;
 pub use pipeline::{compile, optional_stages};
+pub use processor::{Core, Pipeline, Sched};
 pub use target::Target;
 pub use trace::{Event, Origin, Trace, TracedFunction, TracedLine};

@@ -1,6 +1,7 @@
 //! The targets, by name.
 
 use crate::backend::Backend;
+use crate::processor::Core;
 use crate::{aarch64, riscv64};
 use sysyc_ir::Machine;
 
@@ -29,5 +30,10 @@ impl Target {
     /// The costs and capabilities that the optimizer works with.
     pub fn machine(self) -> Machine {
         self.backend().machine
+    }
+
+    /// The processor that its code is tuned for.
+    pub fn core(self) -> &'static Core {
+        &self.backend().description.core
     }
 }

@@ -174,13 +174,41 @@ class Sched<Unit unit, int latency, int busy> {
   Unit Unit = unit;
   int Latency = latency;
   int Busy = busy;
-  int LateBy = 0;  // how many cycles after issue the instruction's `Late` operand is read
+  int LateBy = 0;  // how many cycles after issue the instruction's `Late` operand is read, or a branch's flags
 }
 
+// A cost is in cycles. What a core does not have is 0.
 class Processor {
+  int Cores;
   int IssueWidth;
   bit InOrder;
-  int LoopAlignment;  // bytes
+  int Window = 0;           // instructions in flight, out of order
+  int IntQueue = 0;         // how many of those can wait for their operands
+  int MemoryQueue = 0;
+  int FloatQueue = 0;
+  int WriteBackCost = 0;    // until a base register that an access steps can be used
+  int MispredictCost;
+  int LoopAlignment;        // bytes
+
+  int L1iBytes;
+  int L1iWays;
+  int L1Bytes;
+  int L1Ways;
+  int L2Bytes;
+  int L2Ways;
+  int LineBytes;
+  int L2Cost;               // a miss that the second level serves
+  int MemoryCost;           // one that memory serves
+  int LineCost;             // each line of a stream from memory
+  int MissesInFlight;
+  int PrefetchedStreams = 0;
+  int PrefetchStrideLines = 0;
+
+  int PageBytes = 4096;
+  int MicroTlbPages = 0;
+  int TlbPages = 0;
+  int TlbMissCost = 0;
+  int FirstTouchCost = 0;   // the page fault
 }
 
 // ---- Instructions ----
@@ -269,6 +297,36 @@ class Subtree<list<ValueType> types, OperandKind yields> {
 }
 
 class Rule<Subtree goal, dag source, dag output> : Pattern<source, output> { Subtree Goal = goal; }
+
+// ---- What the optimizer is told ----
+
+// The cost of IR operations, named as in `sysyc_ir::Op`, on values of some types; no types means any. Each instruction
+// of `chain` waits for the last, while those of `beside` only take slots. The first price that fits counts.
+class Price<list<string> operations, list<string> types, list<Instruction> chain, list<Instruction> beside = []> {
+  list<string> Operations = operations;
+  list<string> Types = types;
+  list<Instruction> Chain = chain;
+  list<Instruction> Beside = beside;
+}
+
+// Most jumps fall through.
+def : Price<["Jump"], [], []>;
+
+// `sysyc_ir::Machine` explains these.
+class Abilities {
+  int IntRegisters;
+  int FloatRegisters;
+  bit Vectors;
+  bit Select;
+  bit BitCounting;
+  bit IndexedAddressing;
+  bit PostIncrement;
+  bit WideningMultiply;
+  int MaxOffset;
+  int MultiplyCost;
+  int DivideCost;
+  Price Call;  // also the price of what has none
+}
 
 // ---- The target ----
 

@@ -29,7 +29,7 @@ pub use entity::{Block, Entity, FuncId, GlobalId, LoopId, SlotId, StringId, Swit
 pub use frequency::Frequencies;
 pub use function::{Args, BlockHints, Function, Use};
 pub use loops::Loops;
-pub use machine::Machine;
+pub use machine::{Cost, Machine};
 pub use module::{Global, Module};
 pub use op::{Callee, Cond, FCond, LANES, Lib, MAX_FORK_ARGS, Op, Reduction, Type};
 pub use provenance::Provenance;

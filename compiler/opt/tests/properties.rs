@@ -4,11 +4,11 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
+use sysyc_codegen::Target;
 use sysyc_ir::interp::{self, Interpreter};
 use sysyc_ir::{Builder, Cond, FuncId, Function, Machine, Module, Op, Type, Value};
 use sysyc_opt::{Context, Options, find_pass};
 
-const MACHINES: [Machine; 2] = [Machine::VECTOR_DUAL_CORE, Machine::SCALAR_SINGLE_CORE];
 #[rustfmt::skip]
 const BOUNDARIES: [i32; 20] = [
     0, 1, -1, 2, -2, 3, 4, 7, 8, -8, 31, 32, 255, 1000, 1 << 30, 998_244_353,
@@ -132,7 +132,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 6000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
-    fn rewrites_keep_results(steps in prop::collection::vec(step(), 1..6), machine in select(&MACHINES[..])) {
+    fn rewrites_keep_results(steps in prop::collection::vec(step(), 1..6), machine in select(Target::ALL.map(Target::machine).to_vec())) {
         let inputs: Vec<[i32; 2]> = BOUNDARIES.iter().flat_map(|&x| BOUNDARIES.map(|y| [x, y])).collect();
         let module = module_of(&steps);
         let expected = results(&module, &inputs);
@@ -147,7 +147,7 @@ proptest! {
         limit in 0..32i32,
         is_signed: bool,
         shape in 0..3,
-        machine in select(&MACHINES[..]),
+        machine in select(Target::ALL.map(Target::machine).to_vec()),
     ) {
         let on_last = |op, constant| Step::Binary(op, [Operand::Earlier(0), Operand::Constant(constant)]);
         let mut steps = vec![
@@ -166,7 +166,7 @@ proptest! {
 
     #[test]
     fn invariant_divisors_are_exact(divisor in divisor(), other: i32) {
-        let module = optimized(sysyc_ir::parse(DIVISION_IN_A_LOOP).unwrap(), "division", Machine::SCALAR_SINGLE_CORE);
+        let module = optimized(sysyc_ir::parse(DIVISION_IN_A_LOOP).unwrap(), "division", Target::RiscV64.machine());
         prop_assert!(module.to_string().contains("mulhi"));
         let inputs = dividends(divisor, other);
         let expected: Vec<i64> = inputs.iter().map(|&[x, d]| x.wrapping_div(d).into()).collect();

@@ -46,3 +46,5 @@ def AArch64 : Target {
   let Comment = "//";
   let Preamble = ".arch armv8-a";
 }
+
+include "prices.td"

@@ -2,9 +2,33 @@
 // pipe that loads 64 bits and stores 128 a cycle, and two 64-bit float pipes, which a 128-bit operation fills.
 
 def CortexA53 : Processor {
+  let Cores = 2;  // as many as a program is given
   let IssueWidth = 2;
   let InOrder = 1;
+  let WriteBackCost = 1;
+  let MispredictCost = 8;
   let LoopAlignment = 8;  // it fetches aligned pairs of instructions
+
+  let L1iBytes = !shl(32, 10);
+  let L1iWays = 2;
+  let L1Bytes = !shl(32, 10);
+  let L1Ways = 4;
+  let L2Bytes = !shl(1, 20);
+  let L2Ways = 16;
+  let LineBytes = 64;
+  // As sbc-bench reports them for a Raspberry Pi 3B+, which streams about 2 GB a second.
+  let L2Cost = 13;
+  let MemoryCost = 200;
+  let LineCost = 40;
+  let MissesInFlight = 3;
+  // The reset value of CPUACTLR_EL1.
+  let PrefetchedStreams = 2;
+  let PrefetchStrideLines = 4;
+
+  let MicroTlbPages = 10;
+  let TlbPages = 512;
+  let TlbMissCost = 20;
+  let FirstTouchCost = 2000;
 }
 
 foreach name = ["IntPipe", "MulPipe", "Divider", "MemoryPipe", "FloatPipe", "FloatDivider", "BranchPipe"] in
@@ -13,7 +37,7 @@ foreach name = ["IntPipe", "MulPipe", "Divider", "MemoryPipe", "FloatPipe", "Flo
 def Alu        : Sched<IntPipe, 1, 1>;
 def AluShifted : Sched<IntPipe, 2, 1>;
 def AluTwice   : Sched<IntPipe, 2, 2>;
-def Branch     : Sched<BranchPipe, 1, 2>;
+def Branch     : Sched<BranchPipe, 1, 2> { let LateBy = 1; }
 def Div32      : Sched<Divider, 9, 16>;
 def Div64      : Sched<Divider, 13, 24>;
 

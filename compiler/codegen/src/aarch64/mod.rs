@@ -8,7 +8,7 @@ use crate::backend::Backend;
 
 pub static BACKEND: Backend = Backend {
     name: "aarch64",
-    machine: sysyc_ir::Machine::VECTOR_DUAL_CORE,
+    machine: generated::MACHINE,
     description: &generated::DESCRIPTION,
     matcher: generated::MATCHER,
     expander: expand::expand,

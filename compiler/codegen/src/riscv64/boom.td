@@ -1,9 +1,29 @@
 // A two-wide BOOM v3: out of order, with two integer pipes, and one each for multiplies, memory and floats.
+// The figures are those of riscv-boom's stock MediumBoom.
 
 def BOOM : Processor {
+  let Cores = 1;
   let IssueWidth = 2;
   let InOrder = 0;
+  let Window = 64;
+  let IntQueue = 20;
+  let MemoryQueue = 12;
+  let FloatQueue = 16;
+  let MispredictCost = 11;
   let LoopAlignment = 8;  // it fetches eight aligned bytes a cycle
+
+  let L1iBytes = !shl(16, 10);
+  let L1iWays = 4;
+  let L1Bytes = !shl(16, 10);
+  let L1Ways = 4;
+  let L2Bytes = !shl(512, 10);
+  let L2Ways = 16;
+  let LineBytes = 64;
+  // Estimates. At 50 MHz, memory is not far away. There is no prefetcher, and no operating system to map pages.
+  let L2Cost = 20;
+  let MemoryCost = 45;
+  let LineCost = 8;
+  let MissesInFlight = 2;
 }
 
 foreach name = ["IntPipe", "MulPipe", "Divider", "MemoryPipe", "FloatPipe", "FloatDivider"] in def name : Unit;

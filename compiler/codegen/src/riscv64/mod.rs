@@ -10,7 +10,7 @@ use crate::backend::Backend;
 
 pub static BACKEND: Backend = Backend {
     name: "riscv64",
-    machine: sysyc_ir::Machine::SCALAR_SINGLE_CORE,
+    machine: generated::MACHINE,
     description: &generated::DESCRIPTION,
     matcher: generated::MATCHER,
     expander: expand::expand,

@@ -44,3 +44,5 @@ def RISCV64 : Target {
   let Comment = "#";
   let Preamble = ".option nopic";
 }
+
+include "prices.td"

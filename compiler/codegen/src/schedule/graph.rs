@@ -1,7 +1,8 @@
 //! The dependences among the instructions of one region. Times are in issue slots.
 
-use crate::description::{Description, Sched};
+use crate::description::{Description, InstructionInfo};
 use crate::mir::{Inst, Operand, Reg};
+use crate::processor::Sched;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
@@ -20,9 +21,21 @@ pub struct Graph {
 
 #[derive(Default)]
 struct RegisterState {
-    /// The last writer, and its latency.
-    writer: Option<(usize, u32)>,
+    /// The last writer, and the class that says when the value is ready.
+    writer: Option<(usize, Sched)>,
     readers: SmallVec<[usize; 4]>,
+}
+
+/// Stands for the index of a register that no operand names.
+const IMPLICIT: usize = usize::MAX;
+
+/// Whether the operand at `index` is one that [`Sched::late_by`] applies to. A pair stores both its values late.
+fn is_late(info: &InstructionInfo, index: usize) -> bool {
+    match info.late {
+        Some(_) if info.may_store => index < info.values_moved(),
+        Some(late) => index == late,
+        None => info.is_terminator && index == IMPLICIT,
+    }
 }
 
 impl Graph {
@@ -47,30 +60,25 @@ impl Graph {
     }
 
     fn add_register_edges(&mut self, insts: &[Inst], target: &Description) {
-        let width = target.core.issue_width;
         let mut states = FxHashMap::<Reg, RegisterState>::default();
         for (at, inst) in insts.iter().enumerate() {
             let info = target.info(inst.opcode);
-            let implicit = |regs: &'static [Reg]| regs.iter().map(|&reg| (usize::MAX, reg));
+            let implicit = |regs: &'static [Reg]| regs.iter().map(|&reg| (IMPLICIT, reg));
             let listed = |of: fn(Operand) -> Option<Reg>| {
                 inst.operands.iter().enumerate().filter_map(move |(i, o)| Some((i, of(*o)?)))
             };
             for (index, reg) in listed(Operand::used).chain(implicit(info.uses)) {
                 let state = states.entry(reg).or_default();
-                // A branch reads the flags a cycle late, and a pair stores both its values late.
-                let is_late =
-                    info.late.is_some_and(|late| index == late || info.may_store && index + 2 < info.operands.len());
-                let slack =
-                    if is_late { info.sched.late_by } else { u32::from(info.is_terminator && index == usize::MAX) };
-                if let Some((writer, latency)) = state.writer {
-                    self.add_edge(writer, at, width * latency.saturating_sub(slack));
+                if let Some((writer, producer)) = state.writer {
+                    self.add_edge(writer, at, target.core.delay(producer, info.sched, is_late(info, index)));
                 }
                 state.readers.push(at);
             }
             for (index, reg) in listed(Operand::defined).chain(implicit(info.defs)) {
                 // A result beyond those described is a base that is written back.
-                let latency = if (info.outputs..usize::MAX).contains(&index) { 1 } else { info.sched.latency };
-                let old = states.insert(reg, RegisterState { writer: Some((at, latency)), ..RegisterState::default() });
+                let written_back = Sched { latency: target.core.write_back_cost, ..info.sched };
+                let sched = if (info.outputs..IMPLICIT).contains(&index) { written_back } else { info.sched };
+                let old = states.insert(reg, RegisterState { writer: Some((at, sched)), ..RegisterState::default() });
                 let old = old.unwrap_or_default();
                 old.readers
                     .into_iter()

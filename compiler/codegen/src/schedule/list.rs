@@ -8,6 +8,7 @@
 use super::graph::Graph;
 use crate::description::Description;
 use crate::pressure::PerBank;
+use crate::processor::Pipeline;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 
@@ -114,12 +115,13 @@ fn schedule(
     let nodes = &graph.nodes;
     let mut waiting: Vec<u32> = nodes.iter().map(|node| node.predecessors).collect();
     let mut ready: Vec<usize> = (0..nodes.len()).filter(|&node| waiting[node] == 0).collect();
-    let (mut operands_at, mut unit_free_at) = (vec![0; nodes.len()], vec![0; target.core.units]);
-    let mut work_left = vec![0; target.core.units];
+    let mut operands_at = vec![0; nodes.len()];
+    let mut work_left = vec![0; target.core.units.len()];
     nodes.iter().for_each(|node| work_left[node.sched.unit] += node.sched.busy);
-    let (mut order, mut now, mut done) = (Vec::with_capacity(nodes.len()), 0, 0);
+    let mut pipeline = Pipeline::new(&target.core);
+    let mut order = Vec::with_capacity(nodes.len());
     while let Some(&oldest) = ready.iter().min() {
-        let issue_at = |node: usize| operands_at[node].max(unit_free_at[nodes[node].sched.unit]).max(now);
+        let issue_at = |node: usize| pipeline.earliest(nodes[node].sched, operands_at[node]);
         let longest =
             ready.iter().map(|&node| heights[node]).max().unwrap_or(0).max((nodes.len() - order.len()) as u32);
         let released = |node: usize| nodes[node].successors.iter().filter(|edge| waiting[edge.0] == 1).count() as u32;
@@ -132,10 +134,9 @@ fn schedule(
             |&node: &usize| (issue_at(node), work_left[nodes[node].sched.unit] < longest, Reverse(urgency(node)), node);
         let affordable = ready.iter().copied().filter(|&node| budget.as_ref().is_none_or(|budget| budget.allows(node)));
         let chosen = affordable.min_by_key(rank).unwrap_or(oldest);
-        let (at, sched) = (issue_at(chosen), nodes[chosen].sched);
-        (now, unit_free_at[sched.unit]) = (at + 1, at + sched.busy);
+        let sched = nodes[chosen].sched;
+        let at = pipeline.issue(sched, operands_at[chosen]);
         work_left[sched.unit] -= sched.busy;
-        done = done.max(at + target.core.issue_width * sched.latency);
         budget.iter_mut().for_each(|budget| budget.issue(chosen));
         ready.retain(|&node| node != chosen);
         order.push(chosen);
@@ -145,5 +146,5 @@ fn schedule(
             ready.extend((waiting[next] == 0).then_some(next));
         }
     }
-    (order, now + done)
+    (order, pipeline.next_slot() + pipeline.finished())
 }

@@ -3,6 +3,7 @@
 
 mod expected;
 mod limits;
+mod machine;
 mod operations;
 
 use std::path::Path;

@@ -22,6 +22,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Failed, Trial};
+use sysyc_codegen::Target;
 use sysyc_ir::{Builder, Lib, Machine, Module, interp};
 use sysyc_opt::{Context, Options, Pass};
 
@@ -119,9 +120,9 @@ impl Case {
 
     fn options(&self) -> Result<Options, Failed> {
         let machine = match self.values("machine").next() {
-            None => Machine::VECTOR_DUAL_CORE,
-            Some("one-core") => Machine { cores: 1, ..Machine::VECTOR_DUAL_CORE },
-            Some("scalar") => Machine::SCALAR_SINGLE_CORE,
+            None => Target::AArch64.machine(),
+            Some("one-core") => Machine { cores: 1, ..Target::AArch64.machine() },
+            Some("scalar") => Target::RiscV64.machine(),
             Some(other) => return Err(format!("unknown machine `{other}`").into()),
         };
         let minimum_thresholds = match self.values("thresholds").next() {

@@ -1,6 +1,7 @@
 //! Writes the opcodes and one table row for each: its operands for the verifier, its syntax for the printer, and its
 //! costs for the scheduler.
 
+use super::model::sched;
 use super::{flags, members, numbers, option, register_lists};
 use crate::error::Result;
 use crate::lang::Records;
@@ -25,10 +26,9 @@ pub fn write(records: &Records, out: &mut String) -> Result<()> {
     for kind in all(records, "OperandKind").filter_map(OperandKind::of) {
         put!(out, "static OPERAND_{}: OperandKind = OperandKind::{};", kind.record().name(), operand_kind(kind)?);
     }
-    let units: Vec<View> = all(records, "Unit").collect();
     put!(out, "static INSTRUCTIONS: &[InstructionInfo] = &[");
     for record in all(records, "Instruction") {
-        write_instruction(&Instruction::of(record)?, &units, out)?;
+        write_instruction(&Instruction::of(record)?, out)?;
     }
     put!(out, "];");
     Ok(())
@@ -67,7 +67,7 @@ fn operand_kind(kind: OperandKind) -> Result<String> {
     })
 }
 
-fn write_instruction(instruction: &Instruction, units: &[View], out: &mut String) -> Result<()> {
+fn write_instruction(instruction: &Instruction, out: &mut String) -> Result<()> {
     let record = instruction.record;
     let operands: Vec<_> =
         instruction.operands.iter().map(|(_, kind)| format!("&OPERAND_{}", kind.record().name())).collect();
@@ -75,9 +75,6 @@ fn write_instruction(instruction: &Instruction, units: &[View], out: &mut String
         Piece::Text(text) => format!("Piece::Text({text:?})"),
         Piece::Operand(index) => format!("Piece::Operand({index})"),
     });
-    let sched = record.link("Sched")?;
-    let unit = sched.link("Unit")?;
-    let unit = units.iter().position(|&known| known == unit).ok_or_else(|| sched.error("`Unit` is not a unit"))?;
     put!(out, "    InstructionInfo {{ // {}", record.origin());
     put!(
         out,
@@ -91,6 +88,6 @@ fn write_instruction(instruction: &Instruction, units: &[View], out: &mut String
     put!(out, "        {}", members(&["Tied", "Late"], |field| Ok(format!("{:?}", instruction.named_input(field)?)))?);
     put!(out, "        {}", members(RELATIVES, |field| Ok(option("op", instruction.relative(field)?)))?);
     put!(out, "        {}", numbers(record, &["Size", "Reach", "AccessBytes", "Increments"])?);
-    put!(out, "        sched: Sched {{ unit: {unit}, {}}},\n    }},", numbers(sched, &["Latency", "Busy", "LateBy"])?);
+    put!(out, "        sched: {},\n    }},", sched(record.link("Sched")?)?);
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod instructions;
 mod matcher;
+mod model;
 mod nodes;
 mod registers;
 
@@ -16,6 +17,7 @@ pub fn generate_target(records: &Records) -> Result<String> {
     let mut out = String::from("// Generated from the target description.\n");
     registers::write(records, &mut out)?;
     instructions::write(records, &mut out)?;
+    model::write(records, &mut out)?;
     matcher::write(records, &mut out)?;
     Ok(out)
 }

@@ -30,7 +30,7 @@ pub fn write(records: &Records, out: &mut String) -> Result<()> {
     put!(out, "    ],\n    instructions: INSTRUCTIONS,");
     write_target(only(records, "Target")?, out)?;
     write_convention(only(records, "CallingConvention")?, out)?;
-    write_core(only(records, "Processor")?, out)?;
+    put!(out, "    core: CORE,");
     write_flag_tables(records, out)?;
     put!(out, "    storages: &[");
     for access in all(records, "StorageAccess") {
@@ -71,12 +71,5 @@ fn write_convention(convention: View, out: &mut String) -> Result<()> {
     let switches = flags(convention, &["FloatsOverflowToInts", "VariadicFloatsInInts"])?;
     let saves = references("op", convention, &["SaveFloat", "RestoreFloat"])?;
     put!(out, "    convention: Convention {{ {lists}{saves}{switches}}},");
-    Ok(())
-}
-
-fn write_core(core: View, out: &mut String) -> Result<()> {
-    let units = all(core.records, "Unit").count();
-    let sizes = numbers(core, &["IssueWidth", "LoopAlignment"])?;
-    put!(out, "    core: Core {{ units: {units}, {sizes}{}}},", flags(core, &["InOrder"])?);
     Ok(())
 }
