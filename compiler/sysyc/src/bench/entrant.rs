@@ -58,7 +58,7 @@ impl Entrant {
         // C++ has no tensors, so a peer gets the same program in plain loops where there is one.
         let twin = Some(source.with_extension("loops")).filter(|twin| twin.exists());
         let assembly = runner.translate(twin.as_deref().unwrap_or(source), &self.compiler, folder, limits, outcome)?;
-        peer::drop_attributes(&assembly)?;
+        crate::toolchain::drop_attributes(&assembly)?;
         Ok(assembly)
     }
 }

@@ -5,18 +5,16 @@ use std::process::Command;
 
 use clap::ValueEnum;
 
+use crate::Target;
 use crate::error::Result;
-use crate::process::find_program;
 use crate::suite::Compiler;
 use crate::toolchain::{Tools, missing, run_tool};
-use crate::{Target, files};
 
 pub const PRELUDE: &str = include_str!("prelude.h");
 const AS_SYSY: &str = "-x c++ -w -fno-exceptions -fwrapv -ffp-contract=off -S {input} -o {output}";
 /// The last two keep clang's output within what an older GNU assembler reads.
 const CLANG_ONLY: &str = "--target={target}-linux-gnu -Wno-c++11-narrowing -Xclang -cl-single-precision-constant \
                           -fno-addrsig -fno-integrated-as";
-const CLANG_VERSIONS: std::ops::RangeInclusive<u32> = 11..=40;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Peer {
@@ -37,7 +35,7 @@ impl Peer {
     pub fn compiler(self, target: Target, tools: &Tools, prelude: &Path, more: &[&str]) -> Result<(Compiler, String)> {
         let (program, own_flags) = match self {
             Self::GccO2 | Self::GccO3 => (gcc_with_cpp(target, tools)?, "-fsingle-precision-constant"),
-            Self::ClangO3 => (newest_clang()?, CLANG_ONLY),
+            Self::ClangO3 => (tools.clang()?, CLANG_ONLY),
         };
         let level = if self == Self::GccO2 { "-O2" } else { "-O3" };
         let machine = if target == Target::Aarch64 { "-mcpu=cortex-a53" } else { target.march() };
@@ -49,21 +47,9 @@ impl Peer {
     }
 }
 
-/// A new clang names RISC-V extensions that an older assembler refuses. `-march` already says the same.
-pub fn drop_attributes(assembly: &Path) -> Result<()> {
-    let text = files::read_text(assembly)?;
-    let kept = text.split_inclusive('\n').filter(|line| !line.trim_start().starts_with(".attribute"));
-    files::write(assembly, kept.collect::<String>())
-}
-
 fn gcc_with_cpp(target: Target, tools: &Tools) -> Result<PathBuf> {
     let gcc = tools.gcc(target)?;
     let package = if target.is_host() { "g++".to_owned() } else { format!("g++-{target}-linux-gnu") };
     let probe = run_tool(Command::new(&gcc).args(["-x", "c++", "-fsyntax-only", "/dev/null"]));
     probe.map(|_| gcc).map_err(|_| missing(&format!("a C++ compiler for {target}"), &package))
-}
-
-fn newest_clang() -> Result<PathBuf> {
-    let versioned = CLANG_VERSIONS.rev().map(|version| format!("clang-{version}"));
-    versioned.chain(["clang".to_owned()]).find_map(find_program).ok_or_else(|| missing("clang", "clang"))
 }

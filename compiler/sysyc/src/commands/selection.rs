@@ -110,6 +110,7 @@ pub fn repeated_flags(machine: &Machine, tools: &Tools, limits: Limits) -> Vec<S
         ("stack", Some(limits.stack_mib.to_string())),
         ("cc", tools.cc.as_deref().map(text)),
         ("qemu", tools.qemu.as_deref().map(text)),
+        ("clang", tools.clang.as_deref().map(text)),
         ("link", tools.link.clone()),
         ("run", tools.run.clone()),
         ("runtime", tools.runtime.as_ref().map(|path| text(path.as_os_str()))),

@@ -27,6 +27,7 @@ pub fn keep(folder: &Path, case: &Case, scratch: &Path, report: &str, flags: &[S
         (case.source.clone(), source.clone()),
         (case.source.with_extension("in"), source.with_extension("in")),
         (case.source.with_extension("out"), source.with_extension("out")),
+        (scratch.join("case.ll"), source.with_extension("ll")),
         (scratch.join("case.s"), source.with_extension("s")),
         (scratch.join("case"), source.with_extension("elf")),
         (scratch.join("stdout"), source.with_extension("stdout")),

@@ -8,10 +8,10 @@ use sysyc_probe::crash::Crash;
 use super::expected::{self, ExitCodeLine, Expected};
 use super::outcome::{Failure, Instructions, Step, exit_code};
 use super::{Case, Compiler, Outcome, Verdict};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files;
 use crate::process::{self, Ending, Finished, signal_name};
-use crate::toolchain::{Extra, Inspector, Launcher, Limits, Linkage, Linker, Machine, Tools, explain_crash};
+use crate::toolchain::{self, Extra, Inspector, Launcher, Limits, Linkage, Linker, Machine, Tools, explain_crash};
 
 /// Marks the line at which a program without a `.out` file must be refused.
 pub(super) const ERROR_MARKER: &str = "// error:";
@@ -34,6 +34,8 @@ pub struct Runner {
     pub(crate) launcher: Launcher,
     pub(crate) inspector: Result<Inspector>,
     linker: Linker,
+    /// Needed only if a compiler writes LLVM IR.
+    clang: Result<PathBuf>,
     linkage: Linkage,
 }
 
@@ -64,7 +66,7 @@ impl Runner {
         // Another machine may lack this one's shared libraries.
         let linkage = if tools.run.is_some() { Linkage::Static } else { linkage };
         let inspector = Inspector::new(&machine, tools);
-        Ok(Self { machine, rules: Rules::default(), launcher, inspector, linker, linkage })
+        Ok(Self { machine, rules: Rules::default(), launcher, inspector, linker, clang: tools.clang(), linkage })
     }
 
     pub(crate) fn with_rules(self, rules: Rules) -> Result<Self> {
@@ -142,7 +144,19 @@ impl Runner {
     ) -> Step<PathBuf> {
         let assembly = folder.join("case.s");
         compiler.translate(&self.machine.name, source, &assembly, limits, outcome)?;
+        if toolchain::is_llvm_ir(&files::read(&assembly)?) {
+            self.lower_llvm_ir(folder, &assembly)?;
+        }
         Ok(assembly)
+    }
+
+    /// Moves the LLVM IR in `assembly` to `case.ll`, and puts real assembly in its place.
+    fn lower_llvm_ir(&self, folder: &Path, assembly: &Path) -> Step<()> {
+        let (clang, ir) = (self.clang.clone()?, folder.join("case.ll"));
+        std::fs::rename(assembly, &ir).map_err(|error| Error::file("write", &ir, &error))?;
+        toolchain::compile_llvm_ir(&clang, &self.machine, &ir, assembly).map_err(|error| {
+            Failure::new(Verdict::CompileError, &error.text().replace(&format!("{}/", folder.display()), ""))
+        })
     }
 
     pub(crate) fn link(&self, built: &Built) -> Step<()> {

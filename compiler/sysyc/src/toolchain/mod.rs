@@ -2,12 +2,14 @@
 //! host is another machine; or the user's own commands for both.
 
 mod attached;
+mod clang;
 mod inspect;
 mod launcher;
 mod linker;
 mod template;
 
 pub(crate) use attached::run_attached;
+pub(crate) use clang::{compile_llvm_ir, drop_attributes, is_llvm_ir};
 pub(crate) use inspect::{Inspector, explain_crash};
 pub(crate) use launcher::Launcher;
 pub use launcher::Limits;
@@ -63,6 +65,9 @@ pub struct Tools {
     /// The QEMU that runs programs [env: SYSYC_QEMU_AARCH64, SYSYC_QEMU_RISCV64]
     #[arg(long, value_name = "PROGRAM")]
     pub qemu: Option<OsString>,
+    /// The clang for LLVM IR and for benchmarks [default: the newest]
+    #[arg(long, value_name = "PROGRAM", env = "SYSYC_CLANG")]
+    pub clang: Option<OsString>,
     /// Link with this command instead of gcc. It gets `{input} {runtime} -o {output}`, unless it places them itself
     #[arg(long, value_name = "COMMAND", conflicts_with = "cc")]
     pub link: Option<String>,

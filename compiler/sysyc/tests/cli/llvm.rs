@@ -151,3 +151,46 @@ b0:
         assert_eq!(printed, expected, "{instruction:?}");
     }
 }
+
+/// `sysyc test` on `a.sy`, with a compiler that writes this text whatever it is given.
+fn test_with_output(folder: &Folder, code: i32, ir: &str, flags: &str) -> String {
+    folder.write("a.out", "42\n3\n");
+    folder.write("answer", ir);
+    folder
+        .exits(code, &format!("sysyc test a.sy {flags} --compiler 'sh -c \"cp answer $1\" {{input}} {{output}}'"))
+        .stdout
+}
+
+/// As a student writes it, with typed pointers and another machine's triple.
+const STUDENTS: &str = "target triple = \"x86_64-pc-linux-gnu\"
+declare void @putint(i32)
+@n = global i32 42
+define dso_local i32 @main() {
+  %1 = load i32, i32* @n
+  %2 = add i32 %1, 0
+  call void @putint(i32 %2)
+  ret i32 3
+}
+";
+
+#[test]
+fn a_suite_takes_llvm_ir_as_text_or_bitcode() {
+    let folder = Folder::new();
+    assert_holds(&test_with_output(&folder, 0, STUDENTS, "--target both"), &["2 passed"]);
+    assert_holds(&test_with_output(&folder, 0, &STUDENTS.replace('\n', "\r\n"), ""), &["1 passed"]);
+    assert_holds(&test_with_output(&folder, 1, &STUDENTS.replace("%1, 0", "%1, 1"), ""), &["wrong output", "43"]);
+    folder.write("s.ll", STUDENTS);
+    let bitcode = r#"--compiler "$clang -w -c -emit-llvm s.ll -o {output} -I {input}""#;
+    assert_holds(&folder.stdout(&format!("{FIND_CLANG}; sysyc test a.sy {bitcode}")), &["1 passed"]);
+    assert_holds(&folder.stdout("sysyc test dot.sy --target both -- --emit=llvm"), &["2 passed"]);
+}
+
+#[test]
+fn a_suite_gives_llvms_words_for_invalid_ir() {
+    let folder = Folder::new();
+    let report = test_with_output(&folder, 1, &STUDENTS.replace("%1, 0", "%2, 0"), "--keep kept");
+    assert_holds(&report, &["compile error", "the LLVM IR is invalid", "Only PHI nodes may reference their own value"]);
+    assert_holds(&folder.stdout("find kept -name a.ll -exec cat {} +"), &["add i32 %2, 0"]);
+    assert_holds(&test_with_output(&folder, 1, &STUDENTS.replace("add", "sum"), ""), &["case.ll:6:8: error"]);
+    assert_holds(&test_with_output(&folder, 1, STUDENTS, "--clang ./absent"), &["broken case", "cannot find"]);
+}
