@@ -306,6 +306,22 @@ test("all panes are on the screen at any width", async () => {
   }
 });
 
+for (const target of ["aarch64", "riscv64"]) {
+  test(`with an input, the source and the assembly show the profile, on ${target}`, async () => {
+    fs.writeFileSync(path.join(folder, "a.in"), "30 41");
+    await open(SUMS, `-O2 --target ${target} --input a.in`);
+    const counts = async pattern => (await page.locator("#assembly > div", { hasText: pattern }).locator(".count").allTextContents());
+    assert.deepEqual(await counts("getint"), ["1", "1"]);
+    const number = shown => Number(shown.replace(/[,%]/g, ""));
+    const sum = list => list.reduce((total, shown) => total + number(shown), 0);
+    assert.equal(sum(await counts("putint")), 30 * 41);
+    assert.ok(Math.abs(sum(await texts("#source .count")) - 100) < 1);
+    assert.ok(number(await text('#source [data-number="8"] .count')) > 10);
+    await follow(() => click("#details li a", "line 8"));
+    assert.match(await text("#details"), new RegExp(`make up ${sum(await texts("#assembly .picked .count")).toLocaleString("en-US")} of`));
+  });
+}
+
 test("the program's text is shown, never run", async () => {
   const comment = "// </script><img src=x><!-- @DATA@ 中文";
   await open(`${comment}\nint main() { putf("<b>"); return 0; }`);

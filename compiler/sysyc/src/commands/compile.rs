@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::pipeline::{Compilation, Options, graph};
 use crate::toolchain::{self, Extra, Linkage, Linker, Tools};
 use crate::{Target, files, html};
@@ -47,6 +47,9 @@ pub struct Arguments {
     /// Write to this file, or - for standard output [default: NAME.s, NAME.o, NAME.html, a.out or -]
     #[arg(short, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// With --emit=html: run the program on this input, and show how often each line and instruction ran
+    #[arg(long = "input", value_name = "FILE")]
+    profile_input: Option<PathBuf>,
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
@@ -78,8 +81,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let input = arguments.input.as_deref().expect("the grammar requires an input");
     let output = arguments.output.clone().unwrap_or_else(|| arguments.default_output(input));
     files::refuse_overwriting(input, &output)?;
+    if let Some(profile_input) = &arguments.profile_input {
+        if arguments.emit() != Some(Emit::Html) {
+            return Err(Error::Usage("--input goes with --emit=html; to run a program, use `sysyc run`".to_owned()));
+        }
+        files::refuse_overwriting(profile_input, &output)?;
+    }
     let mut compilation = Compilation::open(input, &arguments.options)?;
-    let text = emit(&mut compilation, arguments.emit().unwrap_or(Emit::Asm))?;
+    let text = emit(&mut compilation, arguments)?;
     compilation.report()?;
     if arguments.emit().is_some() {
         return files::write(&output, text);
@@ -96,8 +105,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
 }
 
-fn emit(compilation: &mut Compilation, stage: Emit) -> Result<String> {
-    match stage {
+fn emit(compilation: &mut Compilation, arguments: &Arguments) -> Result<String> {
+    match arguments.emit().unwrap_or(Emit::Asm) {
         Emit::Ast => compilation.syntax_tree(),
         Emit::Ir => Ok(compilation.optimized()?.to_string()),
         Emit::Llvm => compilation.llvm(),
@@ -105,7 +114,7 @@ fn emit(compilation: &mut Compilation, stage: Emit) -> Result<String> {
         Emit::Mir => compilation.machine_code(),
         Emit::Interference => compilation.interference(),
         Emit::Asm => compilation.assembly(),
-        Emit::Html => html::page(compilation),
+        Emit::Html => html::page(compilation, arguments.profile_input.as_deref(), &arguments.tools),
     }
 }
 

@@ -22,9 +22,10 @@ function part(title, ...content) {
 }
 
 function eventList(pick, isWanted) {
-  const counts = new Map(assemblyRows.map(row => [row.origin, row.count]));
+  const counts = new Map();
+  if (data.profile) for (const { origin, count } of assemblyRows) counts.set(origin, (counts.get(origin) ?? 0) + count);
   const items = rowsOf(ALLOCATION).flatMap((row, at) => (row.events ?? []).filter(event => row.mark !== "-" && isWanted(event, row)).map(event => {
-    const runs = counts.get(row.origin) === undefined ? "" : ` It ran ${plural(counts.get(row.origin), "time")}.`;
+    const runs = counts.get(row.origin) === undefined ? "" : ` It cost ${plural(counts.get(row.origin), "instruction")} in the run.`;
     const where = link({ ...pick, stage: ALLOCATION, row: at }, event.kind, pick.line || !row.line ? "" : `, line ${row.line}`);
     return element("li", {}, where, ": ", prose(event.reason), runs);
   }));
@@ -87,9 +88,13 @@ function variableDetails({ variable }, stage) {
 function overview(stage) {
   const hottest = [...lineCounts].sort((a, b) => b[1] - a[1]).slice(0, 8);
   const hotItem = ([line, count]) => element("li", {}, link({ line, stage }, `line ${line}`), `: ${formatShare(count)} `, code(data.source[line - 1]?.trim()));
+  const summary = ({ input, timed, library }) => paragraph(
+    `On ${input}, ${plural(totalCount, "instruction")} of the program ran${timed ? " between its timers" : ""}, and ${formatCount(library)} of the library. `,
+    "The source shows each line's share of the first, and the assembly how often each instruction ran.",
+  );
   return [
     paragraph("Pick a line or an instruction to see what came of it. Then pick one of its variables to follow that into the registers."),
-    ...(data.profile ? part("Profile", paragraph(`${plural(totalCount, "instruction")} of the program ran on ${data.profile.input}.`), element("ul", {}, hottest.map(hotItem))) : []),
+    ...(data.profile ? part("Profile", summary(data.profile), element("ul", {}, hottest.map(hotItem))) : []),
   ];
 }
 

@@ -77,6 +77,11 @@ impl Machine {
         }
         machine
     }
+
+    /// As `-S` writes it: a line for each row.
+    pub fn assembly(&self) -> String {
+        self.assembly.iter().flat_map(|(text, _)| [text, "\n"]).collect()
+    }
 }
 
 /// The assembly less its `.loc` directives, each of which gives the origin of the instructions after it.

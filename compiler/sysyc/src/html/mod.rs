@@ -5,8 +5,11 @@
 
 mod loops;
 mod machine;
+mod profile;
 mod stages;
 mod variables;
+
+use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
@@ -15,6 +18,7 @@ use sysyc_front::Scalars;
 use crate::error::Result;
 use crate::markup::escape;
 use crate::pipeline::Compilation;
+use crate::toolchain::Tools;
 
 const SCRIPT: &str =
     concat!(include_str!("model.js"), include_str!("pane.js"), include_str!("details.js"), include_str!("page.js"));
@@ -28,9 +32,11 @@ struct Data {
     remarks: Vec<loops::Remark>,
     stages: Vec<stages::Stage>,
     machine: machine::Machine,
+    profile: Option<profile::Profile>,
 }
 
-pub fn page(compilation: &mut Compilation) -> Result<String> {
+/// With an `input`, the program is run on it for a profile.
+pub fn page(compilation: &mut Compilation, input: Option<&Path>, tools: &Tools) -> Result<String> {
     let options = compilation.options;
     let source = compilation.source_text().unwrap_or_default().lines().map(str::to_owned).collect();
     let mut module =
@@ -51,8 +57,9 @@ pub fn page(compilation: &mut Compilation) -> Result<String> {
         options.trace = true;
     })?;
     let machine = machine::Machine::new(&output, &variables);
+    let profile = input.map(|input| profile::measure(&machine.assembly(), options.target, tools, input)).transpose()?;
     let (optimized, remarks) = (options.runs_passes(), remarks.finish());
-    let data = Data { source, optimized, variables, loops, remarks, stages, machine };
+    let data = Data { source, optimized, variables, loops, remarks, stages, machine, profile };
 
     let title =
         format!("{}: {} -O{}", compilation.name(), options.target, if options.level.optimizes() { 2 } else { 0 });

@@ -42,3 +42,13 @@ fn a_page_for_a_hundred_lines_stays_small() {
         assert!(bytes < 1_500_000, "{name}: {bytes} bytes");
     }
 }
+
+#[test]
+fn a_profile_that_cannot_be_made_leaves_no_page() {
+    let folder = Folder::new();
+    folder.refuses("sysyc --emit=html --input absent a.sy", "cannot read 'absent'");
+    folder.write("a.sy", "int a[1]; int main() { a[500000000] = 1; return 0; }");
+    assert_holds(&folder.exits(1, "sysyc --emit=html --input dot.in a.sy").stderr, &["the program died of"]);
+    assert!(!folder.path("a.html").exists());
+    assert_holds(&folder.exits(2, "sysyc -S --input dot.in a.sy").stderr, &["--input goes with --emit=html"]);
+}
