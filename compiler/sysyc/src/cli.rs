@@ -65,6 +65,10 @@ pub fn parse(default_target: Target) -> Result<Cli> {
             words[index] = "-O1".into();
         }
     }
+    // llvm-tblgen's options have one dash.
+    if words.get(1).is_some_and(|word| word == "tblgen") {
+        words.iter_mut().for_each(tblgen::accept_single_dash);
+    }
     let mut grammar = grammar(default_target);
     let advice = advice::misspelt_command(&words, &grammar);
     let parsed = grammar.try_get_matches_from_mut(&words).and_then(|matches| Cli::from_arg_matches(&matches));

@@ -72,6 +72,7 @@ fn value_json(records: &Records, value: &Value) -> serde_json::Value {
     match value {
         Value::Unset => json!(null),
         Value::Int(number) => json!(number),
+        Value::Bits(bits) => bits.iter().rev().map(|bit| json!(bit.map(u8::from))).collect(),
         Value::Text(text) => json!(text),
         Value::List(items) => items.iter().map(|item| value_json(records, item)).collect(),
         Value::Record(id) => json!({ "kind": "def", "def": records[*id].name }),

@@ -1,5 +1,6 @@
 //! `sysyc tblgen`: shows what a target description resolves to.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -27,6 +28,14 @@ pub struct Arguments {
     /// Write to this file
     #[arg(short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
+}
+
+/// Gives `-print-enums` and its like a second dash.
+pub fn accept_single_dash(word: &mut OsString) {
+    let name = word.to_str().and_then(|word| word.split('=').next());
+    if matches!(name, Some("-print-records" | "-print-enums" | "-class" | "-dump-json" | "-help")) {
+        *word = OsString::from_iter(["-".as_ref(), word.as_os_str()]);
+    }
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {

@@ -53,6 +53,8 @@ pub struct Declaration {
 pub struct Binding {
     pub location: Location,
     pub name: String,
+    /// For `let Field{7-4} = ...`, the bits that it sets. Empty if it sets the whole.
+    pub bits: Vec<u32>,
     pub value: Rc<Expression>,
 }
 
@@ -68,11 +70,36 @@ pub enum Kind {
     Name(String),
     /// `Class<arguments>`: an anonymous record.
     Instance(Parent),
-    Access(Box<Expression>, Vec<String>),
+    Access(Box<Expression>, Vec<Suffix>),
+    /// `{ a, b, ... }`, the highest bit first.
+    BitList(Vec<Expression>),
+    /// `0b0110`: its value, and how many digits it has.
+    Binary(i64, u32),
     Paste(Vec<Expression>),
     List(Vec<Expression>),
     /// `first...last`. Inside a list it is spliced.
     Range(i64, i64),
     Dag(Box<Expression>, Vec<(Option<Expression>, Option<String>)>),
     Operator(String, Option<Type>, Vec<Expression>),
+}
+
+pub enum Suffix {
+    /// `.name`
+    Field(String),
+    /// `{7-4, 0}`, with each range spelled out.
+    Slice(Vec<u32>),
+}
+
+impl Expression {
+    /// The text of `name` or of `name.field`, either of which `!foreach` may bind.
+    pub fn as_variable(&self) -> Option<String> {
+        match &self.kind {
+            Kind::Name(name) => Some(name.clone()),
+            Kind::Access(record, suffixes) => match (&record.kind, &suffixes[..]) {
+                (Kind::Name(name), [Suffix::Field(field)]) => Some(format!("{name}.{field}")),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
 }

@@ -1,9 +1,9 @@
 //! Evaluates expressions. A name is a variable, else a field of the record being defined, else an earlier record.
 
-use super::ast::{Binding, Declaration, Expression, Kind};
+use super::ast::{Binding, Declaration, Expression, Kind, Suffix};
 use super::limits::MAX_DEPTH;
 use super::resolve::Resolver;
-use super::{Dag, Type, Value};
+use super::{Dag, Type, Value, bits};
 use crate::error::{Location, Result};
 use std::rc::Rc;
 
@@ -47,6 +47,8 @@ pub struct DraftField {
     pub name: String,
     pub ty: Type,
     state: State,
+    /// The `let`s of single bits since it was last set as a whole.
+    patches: Vec<(Binding, Scope)>,
 }
 
 #[derive(Clone)]
@@ -64,8 +66,13 @@ impl Draft {
     pub fn declare(&mut self, field: &Declaration, scope: &Scope) -> Result<()> {
         let state = field.value.clone().map_or(State::Done(Value::Unset), |value| State::Pending(value, scope.clone()));
         match self.position(&field.name).map(|index| &mut self.fields[index]) {
-            None => self.fields.push(DraftField { name: field.name.clone(), ty: field.ty.clone(), state }),
-            Some(old) if old.ty == field.ty => old.state = state,
+            None => self.fields.push(DraftField {
+                name: field.name.clone(),
+                ty: field.ty.clone(),
+                state,
+                patches: Vec::new(),
+            }),
+            Some(old) if old.ty == field.ty => (old.state, old.patches) = (state, Vec::new()),
             Some(old) => return Err(field.location.error(format!("`{}` already has type {}", old.name, old.ty))),
         }
         Ok(())
@@ -74,7 +81,12 @@ impl Draft {
     pub fn assign(&mut self, binding: &Binding, scope: &Scope) -> Result<()> {
         let missing = || binding.location.error(format!("`{}` has no field `{}`", self.name, binding.name));
         let index = self.position(&binding.name).ok_or_else(missing)?;
-        self.fields[index].state = State::Pending(binding.value.clone(), scope.clone());
+        let field = &mut self.fields[index];
+        if binding.bits.is_empty() {
+            (field.state, field.patches) = (State::Pending(binding.value.clone(), scope.clone()), Vec::new());
+        } else {
+            field.patches.push((binding.clone(), scope.clone()));
+        }
         Ok(())
     }
 }
@@ -83,6 +95,7 @@ impl Draft {
 fn measure(value: &Value) -> (usize, usize) {
     let combine = |(size, depth): (usize, usize), item: (usize, usize)| (size + item.0, depth.max(item.1 + 1));
     match value {
+        Value::Bits(bits) => (2 + bits.len() / 8, 0),
         Value::Text(text) => (1 + text.len() / 4, 0),
         Value::List(items) => items.iter().map(measure).fold((2, 1), combine),
         Value::Dag(dag) => {
@@ -96,21 +109,53 @@ fn measure(value: &Value) -> (usize, usize) {
 
 impl Resolver<'_> {
     pub fn field_value(&mut self, draft: &mut Draft, index: usize) -> Result<Value> {
-        match draft.fields[index].state.clone() {
-            State::Done(value) => Ok(value),
-            State::Evaluating(at) => Err(at.error(format!("`{}` depends on itself", draft.fields[index].name))),
-            State::Pending(expression, scope) => {
-                draft.fields[index].state = State::Evaluating(expression.location.clone());
-                let value = self.evaluate(&expression, &scope, draft)?;
-                let field = &mut draft.fields[index];
-                self.check_type(&value, &field.ty, &field.name, &expression.location)?;
-                field.state = State::Done(value.clone());
-                Ok(value)
-            }
+        let DraftField { name, ty, state, patches } = &mut draft.fields[index];
+        if let (State::Done(value), true) = (&state, patches.is_empty()) {
+            return Ok(value.clone());
         }
+        let (name, ty, patches) = (name.clone(), ty.clone(), std::mem::take(patches));
+        let mut value = match state.clone() {
+            State::Done(value) => value,
+            State::Evaluating(at) => return Err(at.error(format!("`{name}` depends on itself"))),
+            State::Pending(expression, scope) => {
+                *state = State::Evaluating(expression.location.clone());
+                self.evaluate_as(&expression, &ty, &name, &scope, draft)?
+            }
+        };
+        for (patch, scope) in patches {
+            draft.fields[index].state = State::Evaluating(patch.location.clone());
+            let part = self.evaluate_with_width(&patch.value, &scope, draft)?;
+            value = bits::overwrite(value, &ty, &patch.bits, &part, &patch.location)?;
+        }
+        draft.fields[index].state = State::Done(value.clone());
+        Ok(value)
+    }
+
+    /// The value for the field or parameter `name`, which has type `ty`.
+    pub fn evaluate_as(
+        &mut self,
+        expression: &Expression,
+        ty: &Type,
+        name: &str,
+        scope: &Scope,
+        draft: &mut Draft,
+    ) -> Result<Value> {
+        let written = self.evaluate_with_width(expression, scope, draft)?;
+        // A number fits any type that is wide enough, but a bit list must have just the right length.
+        let is_exact = matches!((&expression.kind, ty), (Kind::BitList(_), Type::Bits(_)));
+        let value = if is_exact { written } else { written.without_width() };
+        if !self.records.has_type(&value, ty) {
+            let shown = self.records.show(&value);
+            return Err(expression.location.error(format!("`{name}` has type {ty}, but is given {shown}")));
+        }
+        Ok(value.without_width())
     }
 
     pub fn evaluate(&mut self, expression: &Expression, scope: &Scope, draft: &mut Draft) -> Result<Value> {
+        self.evaluate_with_width(expression, scope, draft).map(Value::without_width)
+    }
+
+    fn evaluate_with_width(&mut self, expression: &Expression, scope: &Scope, draft: &mut Draft) -> Result<Value> {
         let location = &expression.location;
         let value = self.nested(location, |this| this.evaluate_kind(expression, scope, draft))?;
         let (size, depth) = measure(&value);
@@ -133,9 +178,20 @@ impl Resolver<'_> {
             Kind::Text(text) => Value::Text(text.clone()),
             Kind::Name(name) => self.look_up(name, location, scope, draft)?,
             Kind::Instance(class) => Value::Record(self.instance(class, scope, draft)?),
-            Kind::Access(record, fields) => {
-                let record = self.evaluate(record, scope, draft)?;
-                fields.iter().try_fold(record, |record, field| self.access(&record, field, location))?
+            Kind::Binary(number, digits) => Value::Int(*number).with_width_of(&Type::Bits(*digits)),
+            Kind::BitList(items) => {
+                let items = items.iter().map(|item| self.evaluate_with_width(item, scope, draft));
+                bits::join(items.collect::<Result<_>>()?, location)?
+            }
+            Kind::Access(base, suffixes) => {
+                if let Some(bound) = expression.as_variable().and_then(|name| scope.get(&name)) {
+                    return Ok(bound.clone());
+                }
+                let base = self.evaluate_with_width(base, scope, draft)?;
+                suffixes.iter().try_fold(base, |value, suffix| match suffix {
+                    Suffix::Field(field) => self.access(&value, field, location),
+                    Suffix::Slice(chosen) => bits::slice(&value, chosen, location),
+                })?
             }
             Kind::Paste(parts) => {
                 let parts = self.evaluate_all(parts, scope, draft)?;
@@ -177,7 +233,7 @@ impl Resolver<'_> {
             return Ok(value.clone());
         }
         if let Some(index) = draft.position(name) {
-            return self.field_value(draft, index);
+            return Ok(self.field_value(draft, index)?.with_width_of(&draft.fields[index].ty));
         }
         match (self.records.find(name), name) {
             (Some(record), _) => Ok(Value::Record(record)),
@@ -187,8 +243,11 @@ impl Resolver<'_> {
     }
 
     fn access(&self, record: &Value, field: &str, location: &Location) -> Result<Value> {
-        let value = if let Value::Record(id) = record { self.records[*id].get(field) } else { None };
-        value.cloned().ok_or_else(|| location.error(format!("`{}` has no field `{field}`", self.records.show(record))))
+        let fields = if let Value::Record(id) = record { &self.records[*id].fields[..] } else { &[] };
+        match fields.iter().find(|candidate| candidate.name == field) {
+            Some(found) => Ok(found.value.clone().with_width_of(&found.ty)),
+            None => Err(location.error(format!("`{}` has no field `{field}`", self.records.show(record)))),
+        }
     }
 
     /// Joins lists into a list, and anything else into a string.

@@ -5,6 +5,9 @@ use crate::error::{Location, Result};
 /// How deeply brackets, statements, values and instantiations may nest.
 pub const MAX_DEPTH: usize = 64;
 
+/// The most bits in one value, which keeps it a positive 64-bit number.
+pub const MAX_BITS: u32 = 62;
+
 /// How many steps a description may take, where building a value costs its size. Ours need under a tenth of it.
 pub const MAX_WORK: usize = 20_000_000;
 

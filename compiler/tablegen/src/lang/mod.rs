@@ -2,6 +2,7 @@
 //! Nothing here knows what a register or an instruction is.
 
 mod ast;
+mod bits;
 mod expression;
 mod limits;
 mod operators;

@@ -1,6 +1,6 @@
 //! The `!name(...)` operators.
 
-use super::ast::{Expression, Kind};
+use super::ast::Expression;
 use super::expression::{Draft, Scope};
 use super::resolve::Resolver;
 use super::{Dag, Type, Value};
@@ -22,13 +22,24 @@ impl Resolver<'_> {
                 Value::Int(flag) => self.evaluate(if flag != 0 { yes } else { no }, scope, draft),
                 _ => Err(condition.location.error("the condition of `!if` must be a number")),
             },
-            ("!foreach", None, [Expression { kind: Kind::Name(variable), .. }, list, body]) => {
-                let Value::List(items) = self.evaluate(list, scope, draft)? else {
-                    return Err(list.location.error("`!foreach` needs a list"));
-                };
-                let map = |item| self.evaluate(body, &scope.with(variable, item, location)?, draft);
-                Ok(Value::List(items.into_iter().map(map).collect::<Result<_>>()?))
+            ("!foreach", None, [variable, sequence, body]) => {
+                let variable = variable.as_variable().ok_or_else(|| variable.location.error("expected a name"))?;
+                let items = self.evaluate(sequence, scope, draft)?;
+                let mut map = |item| self.evaluate(body, &scope.with(&variable, item, location)?, draft);
+                match items {
+                    Value::List(items) => Ok(Value::List(items.into_iter().map(map).collect::<Result<_>>()?)),
+                    Value::Dag(dag) => map_dag(dag, &mut map, location),
+                    _ => Err(sequence.location.error("`!foreach` needs a list or a dag")),
+                }
             }
+            ("!subst", None, [_, _, _]) => match &self.evaluate_all(arguments, scope, draft)?[..] {
+                [Value::Text(old), Value::Text(new), Value::Text(text)] if !old.is_empty() => {
+                    // Paid for first, as the result can be the square of the arguments in size.
+                    self.spend(text.matches(old).count().saturating_mul(new.len()) / 4, location)?;
+                    Ok(Value::Text(text.replace(old, new)))
+                }
+                values => Ok(values[if values[2] == values[0] { 1 } else { 2 }].clone()),
+            },
             ("!cast", Some(ty), [value]) => {
                 let value = self.evaluate(value, scope, draft)?;
                 self.cast(&value, ty, location)
@@ -55,6 +66,18 @@ impl Resolver<'_> {
             _ => Err(location.error(format!("there is no {ty} named `{name}`"))),
         }
     }
+}
+
+/// Maps the operator and the leaves of a dag, and those of the dags inside it.
+fn map_dag(dag: Dag, map: &mut impl FnMut(Value) -> Result<Value>, location: &Location) -> Result<Value> {
+    let Value::Record(operator) = map(Value::Record(dag.operator))? else {
+        return Err(location.error("the operator of a dag must be a record"));
+    };
+    let mut items = Vec::new();
+    for (item, name) in dag.items {
+        items.push((if let Value::Dag(inner) = item { map_dag(inner, map, location)? } else { map(item)? }, name));
+    }
+    Ok(Value::Dag(Dag { operator, items }))
 }
 
 fn apply(name: &str, values: &[Value]) -> Option<Value> {

@@ -1,8 +1,8 @@
 //! Turns the text of one file into a syntax tree, by way of `grammar.pest`.
 
 use super::Type;
-use super::ast::{Binding, BodyItem, Declaration, Definition, Expression, Kind, Parent, Statement, Template};
-use super::limits::check_nesting;
+use super::ast::{Binding, BodyItem, Declaration, Definition, Expression, Kind, Parent, Statement, Suffix, Template};
+use super::limits::{MAX_BITS, check_nesting};
 use crate::error::{Error, Location, Result};
 use pest::Parser;
 use pest::error::{ErrorVariant, InputLocation};
@@ -43,10 +43,12 @@ fn spelling(rule: Rule) -> Option<&'static str> {
 
 fn describe(rule: Rule) -> &'static str {
     spelling(rule).unwrap_or(match rule {
-        Rule::name | Rule::parent | Rule::binding => "a name",
+        Rule::name | Rule::parent | Rule::binding | Rule::assignment => "a name",
+        Rule::bit_range | Rule::bit_number => "the number of a bit",
+        Rule::slice => "`{`",
         Rule::word | Rule::type_name | Rule::declaration => "a type",
         Rule::body => "`;` or `{`",
-        Rule::arguments => "`<`",
+        Rule::arguments | Rule::angle_slice => "`<`",
         Rule::variable => "a `$name`",
         Rule::string => "a string",
         Rule::block => "a statement",
@@ -126,7 +128,7 @@ impl Source {
             }
             _ => {
                 let (name, value) = (parts.name(), Rc::new(self.expression(parts.take())?));
-                Statement::Foreach(Binding { location, name, value }, self.block(parts.take())?)
+                Statement::Foreach(Binding { location, name, bits: Vec::new(), value }, self.block(parts.take())?)
             }
         })
     }
@@ -161,14 +163,45 @@ impl Source {
 
     fn body(&self, pair: Pair) -> Result<Vec<BodyItem>> {
         Parts::of(pair).each(|item| match item.as_rule() {
-            Rule::binding => self.binding(item).map(BodyItem::Let),
+            Rule::assignment => self.binding(item).map(BodyItem::Let),
             _ => self.declaration(item).map(BodyItem::Field),
         })
     }
 
     fn binding(&self, pair: Pair) -> Result<Binding> {
         let (location, mut parts) = self.open(pair);
-        Ok(Binding { location, name: parts.name(), value: Rc::new(self.expression(parts.take())?) })
+        let name = parts.name();
+        let bits = if parts.0.len() == 2 { self.slice(parts.take())? } else { Vec::new() };
+        Ok(Binding { location, name, bits, value: Rc::new(self.expression(parts.take())?) })
+    }
+
+    /// The numbers of the bits in `{7-4, 0}`, in the order written.
+    fn slice(&self, pair: Pair) -> Result<Vec<u32>> {
+        let (location, ranges) = self.open(pair);
+        let mut bits = Vec::new();
+        for range in ranges.0 {
+            let ends = Parts::of(range).each(|number| match number.as_str().parse() {
+                Ok(bit @ 0..MAX_BITS) => Ok(bit),
+                _ => Err(location.error(format!("the number of a bit must be below {MAX_BITS}"))),
+            })?;
+            let (first, last) = (ends[0], ends[ends.len() - 1]);
+            if first <= last {
+                bits.extend(first..=last)
+            } else {
+                bits.extend((last..=first).rev())
+            }
+            if bits.len() > MAX_BITS as usize {
+                return Err(location.error(format!("this names more than {MAX_BITS} bits")));
+            }
+        }
+        Ok(bits)
+    }
+
+    fn suffix(&self, pair: Pair) -> Result<Suffix> {
+        match pair.as_rule() {
+            Rule::slice => self.slice(pair).map(Suffix::Slice),
+            _ => Ok(Suffix::Field(pair.as_str().to_owned())),
+        }
     }
 
     fn declaration(&self, pair: Pair) -> Result<Declaration> {
@@ -188,8 +221,8 @@ impl Source {
             ("dag", None) => Type::Dag,
             ("list", Some(item)) if item.as_rule() == Rule::type_name => Type::List(Box::new(self.ty(item)?)),
             ("bits", Some(width)) => match width.as_str().parse() {
-                Ok(width @ 1..=62) => Type::Bits(width),
-                _ => return Err(location.error("the width of `bits` must be 1 to 62")),
+                Ok(width @ 1..=MAX_BITS) => Type::Bits(width),
+                _ => return Err(location.error(format!("the width of `bits` must be 1 to {MAX_BITS}"))),
             },
             ("list" | "bits", _) => return Err(location.error("write `list<TYPE>` or `bits<WIDTH>`")),
             (_, None) => Type::Class(name),
@@ -221,6 +254,10 @@ impl Source {
         let (location, mut parts) = self.open(pair.clone());
         let kind = match pair.as_rule() {
             Rule::unset => Kind::Unset,
+            Rule::integer if text.starts_with("0b") && text.len() - 2 <= MAX_BITS as usize => {
+                Kind::Binary(self.integer(&pair)?, text.len() as u32 - 2)
+            }
+            Rule::bit_list => Kind::BitList(self.expressions(parts)?),
             Rule::integer => Kind::Int(self.integer(&pair)?),
             Rule::string => Kind::Text(unescape(text)),
             Rule::code => Kind::Text(text[2..text.len() - 2].trim().to_owned()),
@@ -238,7 +275,7 @@ impl Source {
             }
             _ => {
                 let record = Box::new(self.expression(parts.take())?);
-                Kind::Access(record, parts.each(|field| Ok(field.as_str().to_owned()))?)
+                Kind::Access(record, parts.each(|suffix| self.suffix(suffix))?)
             }
         };
         Ok(Expression { location, kind })

@@ -39,6 +39,8 @@ pub struct RecordId(usize);
 pub enum Value {
     Unset,
     Int(i64),
+    /// The highest bit first, and `None` for `?`. In a record, bits that are all known are an `Int`.
+    Bits(Vec<Option<bool>>),
     Text(String),
     List(Vec<Value>),
     Dag(Dag),
@@ -131,6 +133,7 @@ impl Records {
             (Value::Unset, _) | (Value::Int(_), Type::Int) => true,
             (Value::Text(_), Type::Text) | (Value::Dag(_), Type::Dag) => true,
             (Value::Int(number), Type::Bits(width)) => (0..1 << width).contains(number),
+            (Value::Bits(bits), Type::Bits(width)) => bits.len() == *width as usize,
             (Value::List(items), Type::List(ty)) => items.iter().all(|item| self.has_type(item, ty)),
             (Value::Record(id), Type::Class(class)) => self[*id].is(class),
             _ => false,
@@ -142,6 +145,10 @@ impl Records {
         match value {
             Value::Unset => "?".to_owned(),
             Value::Int(number) => number.to_string(),
+            Value::Bits(bits) => {
+                let digits = bits.iter().map(|bit| bit.map_or("?", |bit| if bit { "1" } else { "0" }));
+                format!("{{ {} }}", digits.collect::<Vec<_>>().join(", "))
+            }
             Value::Text(text) => format!("{text:?}"),
             Value::Record(id) => self[*id].name.clone(),
             Value::List(items) => format!("[{}]", items.iter().map(|v| self.show(v)).collect::<Vec<_>>().join(", ")),

@@ -253,18 +253,10 @@ impl Resolver<'_> {
                     return Err(call.location.error(format!("`{}` needs an argument `{}`", call.name, parameter.name)));
                 }
             };
-            let value = self.evaluate(expression, scope, user)?;
-            self.check_type(&value, &parameter.ty, &parameter.name, &expression.location)?;
-            inner = inner.with(&parameter.name, value, &parameter.location)?;
+            let value = self.evaluate_as(expression, &parameter.ty, &parameter.name, scope, user)?;
+            inner = inner.with(&parameter.name, value.with_width_of(&parameter.ty), &parameter.location)?;
         }
         Ok(inner)
-    }
-
-    pub fn check_type(&self, value: &Value, ty: &Type, name: &str, location: &Location) -> Result<()> {
-        if self.records.has_type(value, ty) {
-            return Ok(());
-        }
-        Err(location.error(format!("`{name}` has type {ty}, but is given {}", self.records.show(value))))
     }
 
     fn inherit(&mut self, draft: &mut Draft, parent: &Parent, caller: &Scope, user: &mut Draft) -> Result<()> {

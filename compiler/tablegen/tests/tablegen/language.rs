@@ -2,7 +2,7 @@ use crate::{assert_error, resolve};
 use sysyc_tablegen::{dump_json, print_enums, print_records};
 
 #[track_caller]
-fn assert_prints(text: &str, expected: &[&str]) {
+pub fn assert_prints(text: &str, expected: &[&str]) {
     let printed = print_records(&resolve(text).unwrap());
     for line in expected {
         assert!(printed.contains(line), "{line:?} is not in:\n{printed}");
@@ -60,6 +60,25 @@ fn dags_lists_and_operators_resolve() {
 }
 
 #[test]
+fn bits_are_listed_sliced_and_set_in_ranges() {
+    let text = "class I<bits<3> funct> { bits<4> Reg; bits<12> Word; bits<5> Both = { funct, 0b01 };
+                    let Word{11-9} = funct; let Word{0, 8} = 0b10; let Word{7...4} = Reg; let Word{1-3} = { 1, 0, 0 }; }
+                def Open : I<5>;
+                def Closed : I<5> { let Reg = 9; int Top = Word{11-8}; }
+                let Reg<3> = 1 in def Half : I<0> { let Word = 7; let Word{0} = 0; }";
+    let open = ["Word = { 1, 0, 1, 0, ?, ?, ?, ?, 0, 0, 1, 1 };", "Reg = ?;", "Both = 21;"];
+    assert_prints(text, &open);
+    assert_prints(text, &[&format!("Word = {};", 0b1010_1001_0011), "Top = 10;", "Reg = { 1, ?, ?, ? };", "Word = 6;"]);
+}
+
+#[test]
+fn subst_replaces_records_and_parts_of_strings() {
+    let text = "def op; def A; def B;
+                def D { string S = !subst(\"r\", \"xy\", \"r1r\"); dag X = !foreach(v, (op A:$a, (A B)), !subst(A, B, v)); }";
+    assert_prints(text, &["S = \"xy1xy\";", "X = (op B:$a, (B B));"]);
+}
+
+#[test]
 fn json_lists_records_and_instances() {
     let json = dump_json(&resolve("class C { list<int> L = [1]; } def A : C; def B { C Other = A; }").unwrap());
     let json: serde_json::Value = serde_json::from_str(&json).unwrap();
@@ -85,6 +104,13 @@ fn errors_name_their_line() {
         ("class C;\ndef A : C<1>;", "takes 0 argument"),
         ("class C<int n>;\ndef A : C<\"x\">;", "has type int"),
         ("\ndef A { bits<2> B = 4; }", "has type bits<2>"),
+        ("\ndef A { bits<3> B = { 0, 1 }; }", "has type bits<3>"),
+        ("\ndef A { bits<2> B = { 2, 1 }; }", "must be 0, 1"),
+        ("\ndef A { bits<2> B; let B{2} = 1; }", "has no bit 2"),
+        ("\ndef A { bits<2> B; let B{0} = 2; }", "does not fit"),
+        ("\ndef A { bits<2> B; let B{0} = B{1}; }", "depends on itself"),
+        ("\ndef A { bits<2> B; let B{99999999999-0} = 0; }", "must be below"),
+        ("\ndef A { int X; let X{0} = 1; }", "no bits to set"),
         ("\ndef A { let X = 1; }", "no field `X`"),
         ("\ndef A { Thing X; }", "no type or class"),
         ("\ndef A { int X = Y; }", "`Y` is not defined"),

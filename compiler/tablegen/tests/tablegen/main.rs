@@ -3,6 +3,7 @@
 mod generators;
 mod language;
 mod mutation;
+mod overview;
 
 use std::path::{Path, PathBuf};
 use sysyc_tablegen::{Error, Records};
