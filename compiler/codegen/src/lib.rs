@@ -16,7 +16,7 @@ macro_rules! include_generated {
         use crate::description::*;
         use crate::mir::{Opcode, Operand, Reg};
         use crate::processor::{Core, Sched};
-        use crate::select::{Fold, Kind, NodeId, Rule, Selector};
+        use crate::select::{Fold, Kind, NodeId, Pattern, Selector};
         include!(concat!(env!("OUT_DIR"), "/", $file));
         pub const MATCHER: crate::select::Rule = select;
     };

@@ -30,6 +30,8 @@ pub struct Options {
     pub keep_mir: bool,
     /// Fill the output's `trace`. The assembly then has `.loc` directives that name its origins.
     pub trace: bool,
+    /// Fill the output's `selection`.
+    pub trace_selection: bool,
     /// Fill the output's `changes`.
     pub count_changes: bool,
     pub source: Source,

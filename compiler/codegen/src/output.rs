@@ -8,6 +8,8 @@ pub struct Output {
     /// Machine IR as text. An instruction that has a source line ends in `; line N`.
     pub mir_before_allocation: String,
     pub mir_after_allocation: String,
+    /// For each node, the patterns that were tried and the one that was taken.
+    pub selection: String,
     /// The register allocator's figures for each function, by its name in the source.
     pub statistics: Vec<(String, sysyc_regalloc::Statistics)>,
     /// One Graphviz graph for each function, if the allocator's options ask for them.

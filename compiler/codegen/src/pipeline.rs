@@ -104,8 +104,9 @@ pub(crate) fn compile_with(
         let name = &module[id].name;
         activity::set_function(name);
         observer("select", name);
-        let mut function =
-            select::select(&module, id, context.target, backend.matcher, &data, &mut symbols, options.optimize);
+        let trace = options.trace_selection.then_some(&mut output.selection);
+        let patterns = (context.target, backend.matcher);
+        let mut function = select::select(&module, id, patterns, &data, &mut symbols, options.optimize, trace);
         context.verify(&function);
         let texts = [&mut output.mir_before_allocation, &mut output.mir_after_allocation];
         for (stages, text) in [BEFORE_ALLOCATION, FROM_ALLOCATION].into_iter().zip(texts) {

@@ -7,9 +7,10 @@ mod convention;
 mod graph;
 mod prepare;
 mod selector;
+mod trace;
 
 pub use graph::{Kind, NodeId};
-pub use selector::{Fold, Rule, Selector};
+pub use selector::{Fold, Pattern, Rule, Selector};
 
 use crate::data::Data;
 use crate::description::Description;
@@ -20,15 +21,17 @@ use sysyc_ir::{FuncId, Module};
 pub fn select(
     module: &Module,
     id: FuncId,
-    target: &'static Description,
-    matcher: Rule,
+    (target, matcher): (&'static Description, Rule),
     data: &Data,
     symbols: &mut Symbols,
     tail_calls: bool,
+    trace: Option<&mut String>,
 ) -> mir::Function {
     let prepared = prepare::prepare(module, id, target, tail_calls);
     let mut function = prepared.skeleton(Symbols::function(id));
     let graph = build::build(module, &prepared, &mut function, target, data, symbols);
-    Selector::new(&graph, &mut function, target, matcher).run();
+    let mut selector = Selector::new(&graph, &mut function, target, matcher);
+    selector.trace = trace.map(|text| trace::Trace::new(text, &module[id].name));
+    selector.run();
     function
 }

@@ -4,12 +4,22 @@
 //! asked for its register, so one that all its users absorb, or that has none, emits nothing.
 
 use super::graph::{Graph, Kind, NodeId};
+use super::trace::Trace;
 use crate::description::{Description, OperandKind};
 use crate::mir::{BlockId, Function, Inst, Memory, Opcode, Operand, Reg, Slot};
 use std::ops::Range;
 
 /// Selects a node, giving the operand that holds its value; or gives `None`, having done nothing.
 pub type Rule = fn(&mut Selector, NodeId) -> Option<Operand>;
+
+/// One form of a pattern in a `.td` file.
+pub struct Pattern {
+    pub rule: Rule,
+    /// Its file and line, and its two sides as text.
+    pub origin: &'static str,
+    pub source: &'static str,
+    pub output: &'static str,
+}
 
 /// When a user may absorb a node; `target.td` explains each.
 #[derive(Clone, Copy)]
@@ -36,6 +46,7 @@ pub struct Selector<'a> {
     pub(super) emitted: Vec<Inst>,
     pub(super) block: BlockId,
     pub(super) line: u32,
+    pub(super) trace: Option<Trace<'a>>,
     /// The blocks of the innermost loop around each block.
     loops: Vec<Range<BlockId>>,
     root: NodeId,
@@ -71,6 +82,7 @@ impl<'a> Selector<'a> {
             emitted: Vec::new(),
             block: 0,
             line: 0,
+            trace: None,
             loops: headed.into_iter().enumerate().map(innermost).collect(),
             root: 0,
             memory: Memory::UNKNOWN,
@@ -92,8 +104,19 @@ impl<'a> Selector<'a> {
         panic!("no pattern selects {:?} of type {:?} at line {}", node.kind, node.ty, node.line)
     }
 
-    pub fn first_match(&mut self, rules: &[Rule], node: NodeId) -> Option<Operand> {
-        rules.iter().find_map(|rule| rule(self, node))
+    /// Tries the `candidates`, which are indices into `patterns`, in order.
+    pub fn first_match(&mut self, patterns: &[Pattern], candidates: &[u16], node: NodeId) -> Option<Operand> {
+        let mut candidates = candidates.iter().map(|&index| &patterns[usize::from(index)]);
+        let Some(trace) = &mut self.trace else { return candidates.find_map(|pattern| (pattern.rule)(self, node)) };
+        trace.open_node(self.graph, node, self.line);
+        let result = candidates.find_map(|pattern| {
+            let attempt = self.trace.as_mut()?.begin_attempt();
+            let result = (pattern.rule)(self, node);
+            self.trace.as_mut()?.end_attempt(attempt, pattern, result.is_some());
+            result
+        });
+        self.trace.as_mut()?.close_node();
+        result
     }
 
     pub fn kind(&self, node: NodeId) -> Kind {

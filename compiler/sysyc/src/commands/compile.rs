@@ -20,6 +20,8 @@ enum Emit {
     Llvm,
     /// Each function's control-flow graph, for Graphviz
     Cfg,
+    /// For each node, the patterns tried and the one taken, with their .td lines
+    Selection,
     /// Machine instructions, before and after register allocation
     Mir,
     /// Each function's coloured interference graph, for Graphviz
@@ -111,6 +113,7 @@ fn emit(compilation: &mut Compilation, arguments: &Arguments) -> Result<String> 
         Emit::Ir => Ok(compilation.optimized()?.to_string()),
         Emit::Llvm => compilation.llvm(),
         Emit::Cfg => Ok(graph::control_flow(&compilation.optimized()?)),
+        Emit::Selection => compilation.selection(),
         Emit::Mir => compilation.machine_code(),
         Emit::Interference => compilation.interference(),
         Emit::Asm => compilation.assembly(),

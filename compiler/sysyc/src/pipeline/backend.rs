@@ -18,6 +18,10 @@ impl Compilation<'_> {
         Ok(format!("; before register allocation\n{before}\n; after register allocation\n{after}"))
     }
 
+    pub fn selection(&mut self) -> Result<String> {
+        Ok(self.compile_with(|options| options.trace_selection = true)?.selection)
+    }
+
     pub fn interference(&mut self) -> Result<String> {
         Ok(self.compile_with(|options| options.regalloc.graph = true)?.interference)
     }

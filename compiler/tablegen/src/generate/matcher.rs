@@ -21,6 +21,7 @@ pub fn write(records: &Records, out: &mut String) -> Result<()> {
         let (name, code) = (transform.name(), transform.text("Code")?);
         put!(out, "fn transform_{name}(imm: i64) -> i64 {{ {code} }} // {}", transform.origin());
     }
+    write_patterns(records, &rules, out)?;
     write_dispatch("select", None, &rules, out);
     for subtree in all(records, "Subtree") {
         write_dispatch(&format!("select_{}", subtree.name()), Some(subtree), &rules, out);
@@ -32,6 +33,18 @@ pub fn write(records: &Records, out: &mut String) -> Result<()> {
         let result = writer.emit(&rule.output)?;
         put!(out, "    Some({result})\n}}");
     }
+    Ok(())
+}
+
+/// The table of the rules, with what a trace says of each.
+fn write_patterns(records: &Records, rules: &[Rule], out: &mut String) -> Result<()> {
+    put!(out, "static PATTERNS: [Pattern; {}] = [", rules.len());
+    for (number, rule) in rules.iter().enumerate() {
+        let (origin, source) = (rule.record.origin(), rule.tree.to_string());
+        let output = records.show(rule.record.value("Output")?);
+        put!(out, "    Pattern {{ rule: rule_{number}, origin: {origin:?}, source: {source:?}, output: {output:?} }},");
+    }
+    put!(out, "];");
     Ok(())
 }
 
@@ -47,10 +60,10 @@ fn root_kind(tree: &Tree) -> Option<String> {
 fn write_dispatch(name: &str, goal: Option<View>, rules: &[Rule], out: &mut String) {
     let mut by_kind: BTreeMap<Option<String>, Vec<String>> = BTreeMap::new();
     for (number, rule) in rules.iter().enumerate().filter(|(_, rule)| rule.goal == goal) {
-        by_kind.entry(root_kind(&rule.tree)).or_default().push(format!("rule_{number}"));
+        by_kind.entry(root_kind(&rule.tree)).or_default().push(number.to_string());
     }
     let fallbacks = by_kind.remove(&None).unwrap_or_default();
-    put!(out, "fn {name}{SIGNATURE} {{\n    let rules: &[Rule] = match s.kind(n0) {{");
+    put!(out, "fn {name}{SIGNATURE} {{\n    let candidates: &[u16] = match s.kind(n0) {{");
     for (kind, names) in by_kind {
         put!(
             out,
@@ -59,7 +72,7 @@ fn write_dispatch(name: &str, goal: Option<View>, rules: &[Rule], out: &mut Stri
             [names, fallbacks.clone()].concat().join(", ")
         );
     }
-    put!(out, "        _ => &[{}],\n    }};\n    s.first_match(rules, n0)\n}}", fallbacks.join(", "));
+    put!(out, "        _ => &[{}],\n    }};\n    s.first_match(&PATTERNS, candidates, n0)\n}}", fallbacks.join(", "));
 }
 
 struct RuleWriter<'a, 'o> {

@@ -17,7 +17,9 @@ pub fn generate_nodes(records: &Records) -> Result<String> {
     for node in all(records, "Node").chain(all(records, "Leaf")) {
         put!(out, "    {},", camel_case(node.name()));
     }
-    put!(out, "}}");
+    let kinds = all(records, "Node").chain(all(records, "Leaf"));
+    let names: Vec<&str> = kinds.map(|node| node.name()).collect();
+    put!(out, "}}\nimpl Kind {{\n    pub fn name(self) -> &'static str {{ {names:?}[self as usize] }}\n}}");
     for constant in all(records, "Constant") {
         put!(out, "pub const {}: i64 = {};", constant.name(), constant.int("Value")?);
     }

@@ -4,6 +4,7 @@ use super::operand::{ANY_TYPE, OperandKind, Range, Types, types_of};
 use super::view::View;
 use crate::error::Result;
 use crate::lang::{Dag, Value};
+use std::fmt;
 
 /// Each commutative node doubles the forms of a pattern.
 const MAX_FORMS: usize = 256;
@@ -26,6 +27,26 @@ pub enum Shape<'a> {
     Operand(OperandKind<'a>),
     Literal(i64),
     Subtree(View<'a>),
+}
+
+/// As it would be written, but with its inputs in the order of this form, and without types.
+impl fmt::Display for Tree<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.shape {
+            Shape::Node { node, fold, inputs } => {
+                let inputs: Vec<String> = inputs.iter().map(|input| format!(" {input}")).collect();
+                let node = format!("({}{})", node.name(), inputs.join(","));
+                match fold {
+                    Some(fold) => write!(f, "({} {node})", fold.name())?,
+                    None => f.write_str(&node)?,
+                }
+            }
+            Shape::Operand(kind) => f.write_str(kind.record().name())?,
+            Shape::Literal(value) => write!(f, "{value}")?,
+            Shape::Subtree(subtree) => f.write_str(subtree.name())?,
+        }
+        self.name.map_or(Ok(()), |name| write!(f, ":${name}"))
+    }
 }
 
 impl<'a> Tree<'a> {
