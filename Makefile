@@ -43,7 +43,7 @@ figures: build ## measure, and write the results into docs/benchmarks.md and the
 	@scripts/setup.sh run peers
 	scripts/figures.sh $(SYSYC) $(ARGS)
 
-allocators: build ## compare the register allocators, and write the table into docs/register-allocation.md
+allocators: build ## compare the register allocators, and write the tables into docs/register-allocation.md
 	@scripts/setup.sh run
 	scripts/compare-allocators.sh $(SYSYC)
 

@@ -1,47 +1,49 @@
 #!/usr/bin/env bash
-# Compares the four register allocators on the benchmarks, and rewrites the table in docs/register-allocation.md.
+# Compares the four register allocators on testcases/pressure, and rewrites the tables that end
+# docs/register-allocation.md.
 # Usage: compare-allocators.sh EXECUTABLE
 set -euo pipefail
+shopt -s inherit_errexit
 
 sysyc=$(realpath "$1")
 cd "$(dirname "$0")/.."
 page=docs/register-allocation.md
+targets=(aarch64 riscv64)
 strategies=(color irc linear-scan greedy)
+columns=(homeless unmerged evictions splits coalesced spills reloads moves)
 
-# The instructions that each strategy executes, over the first one's, as a geometric mean.
-relative_instructions() {
-  local variants=()
-  for strategy in "${strategies[@]}"; do variants+=("--variant=--regalloc=$strategy --threads=1"); done
-  "$sysyc" bench testcases/benchmarks --target "$1" --no-peers "${variants[@]}" | awk -F '|' '
-    /instructions \(millions\)/ { inside = 1; next }
-    /speed-up/ { inside = 0 }
-    inside && $3 > 0 && $3 !~ /-/ { cases++; for (i = 3; i < NF; i++) logs[i] += log($i / $3); last = NF }
-    END { for (i = 3; i < last; i++) printf "%.3f ", exp(logs[i] / cases); print "" }'
+stack_accesses() {
+  echo "| target | program |$(printf " \`%s\` |" "${strategies[@]}")"
+  echo "|---|---|--:|--:|--:|--:|"
+  for target in "${targets[@]}"; do
+    scripts/count-spills.sh "$sysyc" "$target" "${strategies[*]}" testcases/pressure/*.sy |
+      awk -v target="$target" '{ printf "| %s | %s | %d | %d | %d | %d |\n", target, $1, $2, $3, $4, $5 }'
+  done
 }
 
-# The sums of --stats over all functions of all benchmarks.
-static_counts() {
-  for program in testcases/benchmarks/*.sy; do
+# The sums of those columns of --stats over all functions of all programs.
+sums() {
+  for program in testcases/pressure/*.sy; do
     "$sysyc" -S -O2 -w --stats --threads=1 --target "$1" --regalloc="$2" "$program" -o /dev/null 2>&1
-  done | awk '
-    $2 ~ /^[0-9]+$/ { functions++; spills += $2; reloads += $3; moves += $6; saved += $7; perfect += $8 == "yes" }
-    END { printf "%d | %d | %d | %d | %d of %d", spills, reloads, moves, saved, perfect, functions }'
+  done | awk -v columns="${columns[*]}" '
+    $1 == "function" { split($0, titles); next }
+    { for (i = 2; i <= NF; i++) sum[titles[i]] += $i }
+    END { count = split(columns, wanted); for (i = 1; i <= count; i++) printf " %d |", sum[wanted[i]] }'
 }
 
-rows() {
-  local ratios counts
-  for target in aarch64 riscv64; do
-    ratios=$(relative_instructions "$target")
-    read -r -a ratios <<<"$ratios"
-    for index in "${!strategies[@]}"; do
-      counts=$(static_counts "$target" "${strategies[index]}")
-      echo "| $target | \`${strategies[index]}\` | ${ratios[index]} | $counts |"
+static_figures() {
+  local figures
+  echo "| target | strategy |$(printf ' %s |' "${columns[@]}")"
+  echo "|---|---|--:|--:|--:|--:|--:|--:|--:|--:|"
+  for target in "${targets[@]}"; do
+    for strategy in "${strategies[@]}"; do
+      figures=$(sums "$target" "$strategy")
+      echo "| $target | \`$strategy\` |$figures"
     done
   done
 }
 
-shopt -s inherit_errexit
-table=$(rows)
-text=$(sed '/^|---|---|--:/q' "$page")
-printf '%s\n%s\n' "$text" "$table" >"$page"
-echo "$table"
+tables=$(stack_accesses; echo; static_figures)
+text=$(sed '/^| target | program |/,$d' "$page")
+printf '%s\n\n%s\n' "$text" "$tables" >"$page"
+echo "$tables"

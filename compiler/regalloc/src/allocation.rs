@@ -47,6 +47,25 @@ pub struct Statistics {
     pub moves: usize,
     /// The preserved registers that the function writes.
     pub saved: usize,
+    pub own: StrategyFigures,
+}
+
+/// What the strategy itself did and achieved, before the shared steps cleaned up after it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StrategyFigures {
+    /// The ranges that wanted a register and got none.
+    pub homeless: usize,
+    /// The moves whose two ends got different registers.
+    pub unmerged: usize,
+    /// What both, and the calls, are expected to cost in one run of the function, in moves.
+    pub cost: i64,
+    pub evictions: usize,
+    pub splits: usize,
+    /// The moves that iterated coalescing merged, and those that it froze.
+    pub coalesced: usize,
+    pub frozen: usize,
+    /// How often a graph was built and coloured; 1 for the strategies that build none.
+    pub rounds: usize,
 }
 
 #[derive(Clone, Debug, Default)]

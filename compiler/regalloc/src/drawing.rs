@@ -23,7 +23,7 @@ pub struct Drawing {
 impl Drawing {
     /// A function that is too large to colour is drawn without its interferences.
     pub(crate) fn new(variables: &Variables, homes: &Homes) -> Drawing {
-        let graph = Graph::new(homes.ranges);
+        let graph = Graph::of_all(&homes.ranges);
         let mut drawing = Drawing::default();
         for id in homes.ranges.wanting_homes() {
             let range = homes.range(id);

@@ -3,44 +3,65 @@
 //! Every strategy fills this in, and the later steps improve it by attempts that are undone unless
 //! they lower the cost. Two ranges that overlap never share a home.
 
-use crate::live::{IntervalUnion, LiveRange, RangeId, Ranges};
-use crate::program::Cost;
-use crate::{Reg, RegSet, Registers};
+use crate::live::{Affinity, Interval, IntervalUnion, LiveRange, Pos, RangeId, Ranges, Scales, Segment};
+use crate::program::{Cost, price};
+use crate::{Reg, RegSet, Registers, StrategyFigures};
+use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
 /// More ranges than this are never evicted to make room for one.
 const MOST_EVICTED: usize = 8;
 
+/// A range with more segments and affinities than this takes too long to move, so attempts leave it alone.
+const BULKY: usize = 200;
+/// So many positions count as one more segment.
+const BULKY_LENGTH: u32 = 1024;
+
 pub type Evicted = SmallVec<[RangeId; MOST_EVICTED]>;
 
 pub struct Homes<'a> {
-    pub ranges: &'a Ranges,
+    pub ranges: Ranges,
+    pub scales: &'a Scales<'a>,
     pub registers: &'a Registers,
+    /// What the strategy has done so far.
+    pub figures: StrategyFigures,
     home: Vec<Option<Reg>>,
     unions: Vec<IntervalUnion>,
-    save_cost: Cost,
-    /// The cost, less that of giving no range a home.
-    total: Cost,
-    /// The former homes of the ranges that the current attempt has changed.
-    undo: Option<Vec<(RangeId, Option<Reg>)>>,
+    /// The positions that each union covers. Most questions are only whether a register is free.
+    covered: Vec<FixedBitSet>,
+    /// How many ranges each register is home to.
+    tenants: [u32; Reg::COUNT],
+    attempt: Option<Attempt>,
+}
+
+#[derive(Default)]
+struct Attempt {
+    added_cost: Cost,
+    /// The former homes of the ranges that have moved.
+    undo: SmallVec<[(RangeId, Option<Reg>); 16]>,
 }
 
 impl<'a> Homes<'a> {
-    pub fn new(ranges: &'a Ranges, registers: &'a Registers, save_cost: Cost) -> Homes<'a> {
+    pub fn new(mut ranges: Ranges, scales: &'a Scales<'a>) -> Homes<'a> {
+        ranges.weigh(scales);
         let (home, unions) = (vec![None; ranges.all.len()], vec![IntervalUnion::default(); Reg::COUNT]);
-        Homes { ranges, registers, home, unions, save_cost, total: 0, undo: None }
+        let covered = vec![FixedBitSet::with_capacity(Pos::after(scales.program.inst_count()).0 as usize); Reg::COUNT];
+        let figures = StrategyFigures { rounds: 1, ..StrategyFigures::default() };
+        let tenants = [0; Reg::COUNT];
+        Homes { ranges, scales, registers: scales.registers, figures, home, unions, covered, tenants, attempt: None }
     }
 
     pub fn of(&self, id: RangeId) -> Option<Reg> {
         self.home[id]
     }
 
-    pub fn range(&self, id: RangeId) -> &'a LiveRange {
+    pub fn range(&self, id: RangeId) -> &LiveRange {
         &self.ranges.all[id]
     }
 
     /// The ranges whose home is `reg`.
     pub fn union(&self, reg: Reg) -> &IntervalUnion {
+        debug_assert!(self.attempt.is_none());
         &self.unions[reg.index()]
     }
 
@@ -50,72 +71,143 @@ impl<'a> Homes<'a> {
 
     /// Whether using `reg` would mean saving one more register.
     pub fn needs_new_save(&self, reg: Reg) -> bool {
-        self.registers.preserved.contains(reg) && self.union(reg).segment_count() == 0
+        self.registers.preserved.contains(reg) && self.tenants[reg.index()] == 0
     }
 
     pub fn is_free(&self, reg: Reg, id: RangeId) -> bool {
-        self.union(reg).has_room_for(&self.range(id).interval)
+        self.range(id).interval.into_iter().all(|segment| self.is_free_during(reg, segment))
+    }
+
+    pub fn is_free_during(&self, reg: Reg, segment: Segment) -> bool {
+        let covered = &self.covered[reg.index()];
+        !covered.contains(segment.start.0 as usize) && !covered.contains_any_in_range(segment.positions())
+    }
+
+    pub fn is_bulky(&self, id: RangeId) -> bool {
+        let interval = &self.range(id).interval;
+        let length = (interval.end().0 - interval.start().0) / BULKY_LENGTH;
+        interval.segments().len() + self.range(id).affinities.len() + length as usize > BULKY
     }
 
     /// Moves a range to `home`, which must be free for it.
     pub fn set(&mut self, id: RangeId, home: Option<Reg>) {
-        let (old, interval) = (self.home[id], &self.range(id).interval);
+        let old = self.home[id];
         if old == home {
             return;
         }
-        if let Some(undo) = &mut self.undo {
-            undo.push((id, old));
+        self.cover(id, None);
+        if let Some(mut attempt) = self.attempt.take() {
+            attempt.added_cost += self.full_cost(id, home) - self.full_cost(id, old);
+            attempt.undo.push((id, old));
+            self.attempt = Some(attempt);
+        } else {
+            let interval = &self.ranges.all[id].interval;
+            old.into_iter().for_each(|reg| self.unions[reg.index()].remove(interval));
+            home.into_iter().for_each(|reg| self.unions[reg.index()].insert(interval, id));
         }
-        if let Some(reg) = old {
-            self.unions[reg.index()].remove(interval);
+        self.cover(id, home);
+    }
+
+    /// The part of a move that an attempt needs. Most attempts are undone, so they leave the unions alone.
+    fn cover(&mut self, id: RangeId, home: Option<Reg>) {
+        let interval = &self.ranges.all[id].interval;
+        if let Some(old) = self.home[id] {
+            interval.into_iter().for_each(|it| self.covered[old.index()].remove_range(it.positions()));
+            self.tenants[old.index()] -= 1;
         }
-        self.total += self.full_cost(id, home) - self.full_cost(id, old);
         if let Some(reg) = home {
-            self.unions[reg.index()].insert(interval, id);
+            debug_assert!(self.is_free(reg, id));
+            interval.into_iter().for_each(|it| self.covered[reg.index()].insert_range(it.positions()));
+            self.tenants[reg.index()] += 1;
         }
         self.home[id] = home;
+    }
+
+    /// Whether the budget allows an attempt to [split](Homes::split) a range.
+    pub fn afford_split(&mut self, id: RangeId) -> bool {
+        self.ranges.afford_split(self.scales.program, self.scales.variables, id)
+    }
+
+    /// Replaces a range by one for each of `intervals`, all without a home. The first keeps its number.
+    pub fn split(&mut self, id: RangeId, intervals: Vec<Interval>) -> Vec<RangeId> {
+        self.set(id, None);
+        let pieces = self.ranges.divide_and_weigh(self.scales, id, intervals);
+        self.home.resize(self.ranges.all.len(), None);
+        self.figures.splits += 1;
+        pieces
     }
 
     /// What a range costs in `home`, given where all others are.
     pub fn cost(&self, id: RangeId, home: Option<Reg>) -> Cost {
         let range = self.range(id);
-        let own = home.map_or(range.spill_cost, |reg| {
-            let missed = range.hints.iter().filter(|&&(hint, _)| hint != reg);
-            range.penalty(reg) + missed.map(|(_, cost)| cost).sum::<Cost>()
-        });
-        let shared = range.affinities.iter().map(|affinity| match (home, self.home[affinity.other]) {
+        own_cost(range, home) + range.affinities.iter().map(|it| self.affinity_cost(it, home)).sum::<Cost>()
+    }
+
+    fn affinity_cost(&self, affinity: &Affinity, home: Option<Reg>) -> Cost {
+        match (home, self.home[affinity.other]) {
             (mine, theirs) if mine == theirs => 0,
             (Some(_), Some(_)) => affinity.apart,
             (None, _) => affinity.self_homeless,
             (_, None) => affinity.other_homeless,
-        });
-        own + shared.sum::<Cost>()
+        }
     }
 
     /// The cost together with that of saving the register.
     fn full_cost(&self, id: RangeId, home: Option<Reg>) -> Cost {
-        self.cost(id, home) + if home.is_some_and(|reg| self.needs_new_save(reg)) { self.save_cost } else { 0 }
+        let is_first = home.is_some_and(|reg| self.needs_new_save(reg));
+        self.cost(id, home) + if is_first { self.scales.frameless.save_cost } else { 0 }
     }
 
-    /// The cheapest register of `among` that is free for all of `group`. Saving a register only
-    /// breaks ties, because later ranges may share that cost.
-    pub fn cheapest_free(&self, group: &[RangeId], among: RegSet) -> Option<Reg> {
-        let price = |reg| 2 * group.iter().map(|&id| self.cost(id, Some(reg))).sum::<Cost>();
-        self.search(group, among, |reg| price(reg) + Cost::from(self.needs_new_save(reg)))
-    }
-
-    fn search(&self, group: &[RangeId], among: RegSet, price: impl Fn(Reg) -> Cost) -> Option<Reg> {
-        let bank = self.registers.of(self.range(group[0]).class).iter().filter(|&&reg| among.contains(reg));
-        if let &[id] = group {
-            let range = self.range(id);
-            if range.penalties.is_empty() && range.hints.is_empty() && range.affinities.is_empty() {
-                // The usual case: all cost the same, and a bank lists what needs no saving first.
-                return bank.copied().find(|&reg| self.is_free(reg, id));
+    /// What `group` costs in each register, give or take an amount that is the same for all.
+    fn relative_costs(&self, group: &[RangeId]) -> [Cost; Reg::COUNT] {
+        let mut costs = [0; Reg::COUNT];
+        for range in group.iter().map(|&id| self.range(id)) {
+            for &(regs, penalty) in &range.penalties {
+                regs.iter().for_each(|reg| costs[reg.index()] += penalty);
+            }
+            range.hints.iter().for_each(|&(reg, cost)| costs[reg.index()] -= cost);
+            for affinity in &range.affinities {
+                if let Some(reg) = self.home[affinity.other] {
+                    costs[reg.index()] -= affinity.apart;
+                }
             }
         }
-        let mut candidates: SmallVec<[(Cost, Reg); 32]> = bank.map(|&reg| (price(reg), reg)).collect();
-        candidates.sort_by_key(|&(cost, _)| cost);
-        candidates.into_iter().map(|(_, reg)| reg).find(|&reg| group.iter().all(|&id| self.is_free(reg, id)))
+        costs
+    }
+
+    /// The cheapest register for `group` that `is_allowed`, where saving one more costs `save_cost`.
+    /// A save also breaks ties, and after that the order of the bank.
+    fn cheapest(&self, group: &[RangeId], save_cost: Cost, is_allowed: impl Fn(Reg) -> bool) -> Option<Reg> {
+        let range = self.range(group[0]);
+        let mut bank = self.registers.of(range.class).iter().copied();
+        let first = bank.find(|&reg| is_allowed(reg))?;
+        if group.len() == 1 && range.penalties.is_empty() && range.hints.is_empty() && range.affinities.is_empty() {
+            // The usual case: all cost the same, and a bank lists what needs no saving first.
+            return Some(first);
+        }
+        let costs = self.relative_costs(group);
+        let price = |reg: Reg| {
+            let is_first = self.needs_new_save(reg);
+            (costs[reg.index()] + if is_first { save_cost } else { 0 }, is_first)
+        };
+        let mut best = (price(first), first);
+        for reg in bank {
+            if price(reg) < best.0 && is_allowed(reg) {
+                best = (price(reg), reg);
+            }
+        }
+        Some(best.1)
+    }
+
+    /// The cheapest register of `among`, free or not. Saving a register only breaks ties, because
+    /// later ranges may share that cost.
+    pub fn cheapest_of(&self, id: RangeId, among: RegSet) -> Option<Reg> {
+        self.cheapest(&[id], 0, |reg| among.contains(reg))
+    }
+
+    /// The cheapest register of `among` that is free for all of `group`.
+    pub fn cheapest_free(&self, group: &[RangeId], among: RegSet) -> Option<Reg> {
+        self.cheapest(group, 0, |reg| among.contains(reg) && group.iter().all(|&id| self.is_free(reg, id)))
     }
 
     /// Gives a range without a home the cheapest free register of `among`, and says if there was one.
@@ -128,16 +220,20 @@ impl<'a> Homes<'a> {
     /// Moves a range to where it costs least, counting saves: a free register outside `avoid`, or none.
     pub fn resettle(&mut self, id: RangeId, avoid: RegSet) {
         self.set(id, None);
-        let best = self.search(&[id], self.range(id).usable - avoid, |reg| self.full_cost(id, Some(reg)));
+        let (among, save_cost) = (self.range(id).usable - avoid, self.scales.frameless.save_cost);
+        let best = self.cheapest(&[id], save_cost, |reg| among.contains(reg) && self.is_free(reg, id));
         self.set(id, best.filter(|_| self.full_cost(id, best) <= self.cost(id, None)));
     }
 
-    /// The other ranges that keep `id` out of `reg`, unless they are too many to evict.
-    pub fn occupants(&self, reg: Reg, id: RangeId) -> Option<Evicted> {
+    /// The other ranges that keep `id` out of `reg`, if they are few and each `may_leave`.
+    pub fn occupants(&self, reg: Reg, id: RangeId, may_leave: impl Fn(RangeId) -> bool) -> Option<Evicted> {
         let mut found = Evicted::new();
-        for other in self.range(id).interval.into_iter().flat_map(|segment| self.union(reg).overlapping(segment)) {
-            if other != id && !found.contains(&other) {
-                if found.len() == MOST_EVICTED {
+        for segment in self.range(id).interval.into_iter().filter(|&segment| !self.is_free_during(reg, segment)) {
+            for other in self.union(reg).overlapping(segment) {
+                if other == id || found.contains(&other) {
+                    continue;
+                }
+                if found.len() == MOST_EVICTED || !may_leave(other) {
                     return None;
                 }
                 found.push(other);
@@ -146,30 +242,73 @@ impl<'a> Homes<'a> {
         Some(found)
     }
 
-    /// Makes a change, and keeps it only if `change` succeeds and the total cost falls.
-    pub fn attempt(&mut self, change: impl FnOnce(&mut Self) -> Option<()>) -> bool {
-        let before = self.total;
-        self.undo = Some(Vec::new());
-        let is_better = change(self).is_some() && self.total < before;
-        let undo = self.undo.take().unwrap_or_default();
-        if !is_better {
-            undo.into_iter().rev().for_each(|(id, home)| self.set(id, home));
-        }
+    /// Makes a change, and keeps it only if the total cost falls.
+    pub fn attempt(&mut self, change: impl FnOnce(&mut Self)) -> bool {
+        self.attempt = Some(Attempt::default());
+        change(self);
+        let Attempt { added_cost, undo } = self.attempt.take().unwrap_or_default();
+        let is_better = added_cost < 0;
+        let moved: Vec<_> = if is_better { undo.iter().map(|&(id, _)| (id, self.home[id])).collect() } else { vec![] };
+        undo.into_iter().rev().for_each(|(id, home)| self.cover(id, home));
+        moved.iter().for_each(|&(id, _)| self.set(id, None));
+        moved.iter().for_each(|&(id, home)| self.set(id, home));
         is_better
     }
 
     /// Attempts to put `group` in `reg`, and to find other places for the ranges in its way.
     pub fn attempt_recolor(&mut self, group: &[RangeId], reg: Reg) -> bool {
+        if group.iter().any(|&id| self.is_bulky(id) || !self.range(id).usable.contains(reg)) {
+            return false;
+        }
+        let mut evicted = Evicted::new();
+        for &id in group {
+            let Some(occupants) = self.occupants(reg, id, |other| !self.is_bulky(other)) else { return false };
+            for other in occupants {
+                if !evicted.contains(&other) {
+                    evicted.push(other);
+                }
+            }
+        }
         self.attempt(|homes| {
-            let mut evicted = Evicted::new();
+            evicted.iter().for_each(|&id| homes.set(id, None));
             for &id in group {
-                let occupants = homes.occupants(reg, id).filter(|_| homes.range(id).usable.contains(reg))?;
-                occupants.iter().for_each(|&other| homes.set(other, None));
-                evicted.extend(occupants);
-                homes.set(id, Some(reg));
+                // Members of the group may overlap each other.
+                if homes.is_free(reg, id) {
+                    homes.set(id, Some(reg));
+                }
             }
             evicted.into_iter().for_each(|id| homes.resettle(id, RegSet::EMPTY));
-            Some(())
         })
     }
+
+    /// What all ranges cost where they are.
+    pub fn total_cost(&self) -> Cost {
+        let mut total = 0;
+        for (id, range) in self.ranges.all.iter().enumerate() {
+            // Each affinity is seen from both ends, and counted from one.
+            let counted = range.affinities.iter().filter(|affinity| affinity.other > id);
+            total += own_cost(range, self.home[id]);
+            total += counted.map(|affinity| self.affinity_cost(affinity, self.home[id])).sum::<Cost>();
+        }
+        total
+    }
+
+    /// The figures of the strategy, with those that describe the homes as they are now.
+    pub fn assess(&self) -> StrategyFigures {
+        let mut unmerged = 0;
+        for (id, range) in self.ranges.all.iter().enumerate() {
+            let Some(home) = self.home[id] else { continue };
+            let partners = range.affinities.iter().filter(|it| it.other > id).filter_map(|it| self.home[it.other]);
+            unmerged += partners.chain(range.hints.iter().map(|&(reg, _)| reg)).filter(|&reg| reg != home).count();
+        }
+        let cost = self.total_cost() / (self.scales.program.blocks[0].weight * price::MOVE);
+        StrategyFigures { homeless: self.homeless().count(), unmerged, cost, ..self.figures }
+    }
+}
+
+/// What a range costs in `home`, apart from its affinities.
+fn own_cost(range: &LiveRange, home: Option<Reg>) -> Cost {
+    let Some(reg) = home else { return range.spill_cost };
+    let missed = range.hints.iter().filter(|&&(hint, _)| hint != reg);
+    range.penalty(reg) + missed.map(|(_, cost)| cost).sum::<Cost>()
 }

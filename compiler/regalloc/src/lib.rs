@@ -20,7 +20,7 @@ mod registers;
 mod rent;
 mod rewrite;
 
-pub use allocation::{Allocation, Edit, Slot, Statistics};
+pub use allocation::{Allocation, Edit, Slot, Statistics, StrategyFigures};
 pub use check::check;
 pub use code::{Code, Kind, Operand, Role, VReg};
 pub use drawing::Drawing;
@@ -30,28 +30,16 @@ pub use options::{Options, Step, Strategy};
 pub use registers::{Class, Clobbers, Reg, RegSet, Registers};
 
 use explain::Explainer;
-use homes::Homes;
-use live::{Frameless, Ranges, Variables};
+use live::{Scales, Variables};
 use program::Program;
 
 pub fn allocate(code: &Code, registers: &Registers, options: &Options) -> Allocation {
     let program = Program::new(code);
-    let variables = Variables::new(&program, options.runs(Step::FarLiveness));
-    let frameless = Frameless::new(&program, registers);
-    let weigh = |ranges: &mut Ranges| ranges.weigh(&program, &variables, registers, &frameless);
+    let variables = Variables::new(&program, options);
+    let scales = Scales::new(&program, &variables, registers);
 
-    let mut ranges = Ranges::new(&variables);
-    if options.runs(Step::Split) {
-        live::split_ranges(&program, &variables, registers, &frameless, &mut ranges);
-    }
-    weigh(&mut ranges);
-    if options.strategy == Strategy::Greedy {
-        assign::split_losers(&program, &variables, registers, &mut ranges, weigh);
-    }
-
-    let mut homes = Homes::new(&ranges, registers, frameless.save_cost);
-    let strategy = assign::assign(&mut homes, options);
-    let perfect = homes.homeless().next().is_none();
+    let (mut homes, strategy) = assign::assign(&scales, options);
+    let own = homes.assess();
     if options.runs(Step::CallContext) {
         improve::release_saved_registers(&mut homes);
     }
@@ -64,7 +52,7 @@ pub fn allocate(code: &Code, registers: &Registers, options: &Options) -> Alloca
     let plan = rent::spill(&program, &variables, &homes, options.runs(Step::Leases));
     let explainer = options.explain.then_some(Explainer { program: &program, variables: &variables, homes: &homes });
     let mut allocation = rewrite::rewrite(&program, &variables, registers, plan, explainer);
-    allocation.statistics = Statistics { strategy, perfect, ..allocation.statistics };
+    allocation.statistics = Statistics { strategy, perfect: own.homeless == 0, own, ..allocation.statistics };
     allocation.graph = options.graph.then(|| Drawing::new(&variables, &homes));
     allocation
 }

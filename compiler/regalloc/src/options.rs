@@ -32,8 +32,46 @@ pub enum Step {
     FarLiveness,
     /// Splitting live ranges around loops and around the blocks that make calls.
     Split,
-    /// Looking for a perfect colouring before colouring by cost over degree.
+    /// `color`, `irc`: setting aside the ranges that have fewer neighbours than colours.
+    Simplify,
+    /// `color`: looking for a perfect colouring in maximum cardinality search order.
     PerfectColoring,
+    /// `color`: handing the ranges that found no colour to `greedy`, which evicts and splits for them.
+    Repair,
+    /// `color`: colouring again with the ranges split around loops beforehand, if the first try is costly.
+    SecondTry,
+    /// `irc`: coalescing two ranges by Briggs's test.
+    Briggs,
+    /// `irc`: coalescing a range with a register by George's test.
+    George,
+    /// `irc`: giving up the moves of a range of low degree, before any range is chosen to spill.
+    Freeze,
+    /// `irc`: still looking for a colour for a range that was chosen to spill.
+    Optimism,
+    /// `irc`: rewriting the spilled ranges, and colouring again.
+    Repeat,
+    /// `linear-scan`: lending the register of an inactive range.
+    Holes,
+    /// `linear-scan`: taking a register that is free for only the first part of a range.
+    PartialFit,
+    /// `linear-scan`: moving a cut out of loops.
+    CutOutsideLoops,
+    /// `linear-scan`, `greedy`: taking a register from lighter ranges.
+    Evict,
+    /// `linear-scan`, `greedy`: giving what has lost its register another turn.
+    Requeue,
+    /// `greedy`: taking long ranges first, and those within one block in the order of their starts.
+    Priority,
+    /// `greedy`: letting all other ranges choose before one is split.
+    Wait,
+    /// `greedy`: splitting around the loops that use a range.
+    LoopSplit,
+    /// `greedy`: splitting around the region in which some register is free.
+    RegionSplit,
+    /// `greedy`: splitting around the occurrences in each block.
+    BlockSplit,
+    /// `greedy`: splitting at the widest gap between the occurrences in one block.
+    LocalSplit,
     /// Keeping a rented register beyond one instruction.
     Leases,
     /// Giving up preserved registers that are not worth saving.

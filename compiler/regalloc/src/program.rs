@@ -3,7 +3,7 @@
 //! From here on, blocks and instructions go by their place in that line.
 
 use crate::flow::{Flow, Loop};
-use crate::live::{Pos, Segment};
+use crate::live::{Interval, Pos, Segment};
 use crate::{Clobbers, Code, Kind, Operand, RegSet, Role};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -26,6 +26,8 @@ pub struct Block {
     pub predecessors: SmallVec<[usize; 2]>,
     pub successors: SmallVec<[usize; 2]>,
     pub innermost: Option<usize>,
+    /// The number of loops around it.
+    pub depth: u32,
 }
 
 impl Block {
@@ -61,6 +63,10 @@ impl<'a> Program<'a> {
 
         let mut program = Program { code, blocks: vec![], loops, original: vec![], calls: vec![], block_of: vec![] };
         let scale = weight_scale(code);
+        let mut depths = Vec::new();
+        for nest in &program.loops {
+            depths.push(nest.parent.map_or(1, |parent| depths[parent] + 1));
+        }
         for (index, &block) in order.iter().enumerate() {
             let block = &code.blocks[block];
             let first = program.original.len();
@@ -72,6 +78,7 @@ impl<'a> Program<'a> {
                 predecessors: SmallVec::new(),
                 successors: block.successors.iter().map(|&next| place[next]).collect(),
                 innermost: innermost[index],
+                depth: innermost[index].map_or(0, |nest| depths[nest]),
             });
         }
         for block in 0..order.len() {
@@ -120,6 +127,11 @@ impl<'a> Program<'a> {
         self.blocks[self.block_of(inst)].weight
     }
 
+    /// What all instructions cost together, at the price of a move each.
+    pub fn work(&self) -> Cost {
+        self.blocks.iter().map(|block| block.weight * block.insts.len() as Cost * price::MOVE).sum()
+    }
+
     /// The weight of an edge. As none is critical, it is that of its colder end.
     pub fn edge_weight(&self, from: usize, to: usize) -> Cost {
         self.blocks[from].weight.min(self.blocks[to].weight)
@@ -133,6 +145,11 @@ impl<'a> Program<'a> {
     /// The blocks that `segment` touches.
     pub fn blocks_in(&self, segment: Segment) -> Range<usize> {
         self.block_of(segment.start.inst())..self.block_of(segment.last().inst()) + 1
+    }
+
+    /// Whether `interval` is one stretch of one block.
+    pub fn is_local(&self, interval: &Interval) -> bool {
+        matches!(interval.segments(), &[only] if self.blocks_in(only).len() == 1)
     }
 
     /// The indices of the calls that `segment` lives across.

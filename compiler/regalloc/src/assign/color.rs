@@ -3,30 +3,29 @@
 //! Kempe's rule sets aside the ranges that are sure to find a colour. The rest are coloured in
 //! maximum cardinality search order (Tarjan and Yannakakis), which is perfect on a chordal graph,
 //! and code that comes from SSA form has one, or nearly. If that fails, they are coloured by spill
-//! cost over degree.
+//! cost over degree, and the greedy allocator evicts and splits for the losers.
 
-use super::Graph;
+use super::{Graph, greedy};
 use crate::homes::Homes;
 use crate::live::{LiveRange, RangeId};
 use crate::program::Cost;
+use crate::{Options, Step};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-/// How many ranges left without a colour get to challenge those that have one.
-const CHALLENGERS: usize = 128;
-
-pub fn assign(homes: &mut Homes, graph: &Graph, try_perfect: bool) {
+/// Says whether the colouring is perfect.
+pub fn assign(homes: &mut Homes, graph: &Graph, options: &Options) -> bool {
     let mut degrees = graph.degrees();
-    let last_to_color = if try_perfect { simplify(homes, graph, &mut degrees) } else { Vec::new() };
+    let last_to_color = if options.runs(Step::Simplify) { simplify(homes, graph, &mut degrees) } else { Vec::new() };
     let mut is_rest: Vec<bool> = homes.ranges.all.iter().map(LiveRange::wants_home).collect();
     last_to_color.iter().for_each(|&id| is_rest[id] = false);
     let mut rest: Vec<RangeId> = (0..is_rest.len()).filter(|&id| is_rest[id]).collect();
 
-    let is_perfect = try_perfect
+    let is_perfect = options.runs(Step::PerfectColoring)
         && cardinality_order(graph, &rest, is_rest).into_iter().all(|id| homes.take_free(id, homes.range(id).ideal));
     if !is_perfect {
         rest.iter().for_each(|&id| homes.set(id, None));
-        let priority = |id: RangeId| homes.range(id).benefit() as f64 / (degrees[id] as f64 + 0.001);
+        let priority = |id: RangeId| homes.range(id).benefit as f64 / (degrees[id] as f64 + 0.001);
         // Positive floats sort as their bits do.
         rest.sort_by_cached_key(|&id| Reverse(priority(id).to_bits()));
         for id in rest {
@@ -36,9 +35,10 @@ pub fn assign(homes: &mut Homes, graph: &Graph, try_perfect: bool) {
     for &id in last_to_color.iter().rev() {
         homes.take_free(id, homes.range(id).usable);
     }
-    if try_perfect && !is_perfect {
-        challenge(homes);
+    if !is_perfect && options.runs(Step::Repair) {
+        repair(homes, options);
     }
+    is_perfect
 }
 
 /// Removes ranges with fewer neighbours than colours until none is left, and returns them in that
@@ -89,14 +89,13 @@ fn cardinality_order(graph: &Graph, nodes: &[RangeId], mut is_pending: Vec<bool>
     order
 }
 
-/// Cost over degree is only a guess. The costliest losers try each colour in earnest.
-fn challenge(homes: &mut Homes) {
-    let is_loser = |id: RangeId| homes.of(id).is_none_or(|reg| !homes.range(id).ideal.contains(reg));
-    let mut losers: Vec<RangeId> = homes.ranges.wanting_homes().filter(|&id| is_loser(id)).collect();
-    losers.sort_by_cached_key(|&id| Reverse(homes.cost(id, homes.of(id))));
-    for id in losers.into_iter().take(CHALLENGERS) {
-        for reg in homes.range(id).ideal.iter() {
-            homes.attempt_recolor(&[id], reg);
+/// Colouring can neither take a register back nor split a range. Greedy allocation can, so it gets
+/// the ranges that have no colour, or one that a call overwrites.
+fn repair(homes: &mut Homes, options: &Options) {
+    for id in 0..homes.ranges.all.len() {
+        if homes.of(id).is_some_and(|reg| !homes.range(id).ideal.contains(reg)) {
+            homes.set(id, None);
         }
     }
+    greedy::assign(homes, options);
 }

@@ -1,69 +1,167 @@
 //! Greedy allocation (Olesen, 2011), after Chen Wei-Ren's notes on LLVM's.
 //!
-//! A priority queue hands out the longest ranges first. Each takes a register whose interval union
-//! has room, or evicts lighter ranges, which queue again. Ranges that lose are split, first around
-//! loops and then around blocks, and the pieces compete anew.
+//! A priority queue hands out the longest ranges first, so that the short ones can fill the gaps.
+//! Those within one block go in the order of their starts, which packs them best.
+//! Whatever comes out of it tries these steps in turn, and what a step leaves goes back in:
+//!
+//! | step | the range | back in the queue |
+//! |---|---|---|
+//! | assign | takes a register whose interval union has room | |
+//! | evict | takes the register of lighter ranges | those ranges |
+//! | wait | lets all others choose first, so that it knows what to split around | itself |
+//! | split by region | is cut around its loops, or around the blocks where a register is free | the pieces |
+//! | split by block | is cut around its occurrences in each block | the pieces |
+//! | split locally | is cut at the widest gap between its occurrences in one block | the pieces |
+//! | spill | is left to the spiller | |
 
-use super::evict_lighter;
-use crate::Registers;
+use super::eviction::eviction_weight;
+use super::regions;
 use crate::homes::Homes;
-use crate::live::{RangeId, Ranges, Variables};
-use crate::program::Program;
+use crate::live::{Interval, Pos, RangeId};
+use crate::{Options, Reg, Step};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-/// A range that has been evicted this often does not queue again.
+/// A range that has evicted others this often may do so no more, which bounds the work.
 const MOST_EVICTIONS: u8 = 4;
 
-/// How many blocks the losers of one round may span together and still be split.
-const SPLIT_BUDGET: usize = 100_000;
+/// What a range does next if it can neither be assigned nor evict.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Stage {
+    #[default]
+    Wait,
+    Split,
+    SplitLocally,
+}
 
-pub fn assign(homes: &mut Homes) {
-    let ranges = homes.ranges;
-    let entry = |id: RangeId| (ranges.all[id].interval.size(), Reverse(id));
-    let mut queue: BinaryHeap<_> = ranges.wanting_homes().map(entry).collect();
-    let weights: Vec<f64> = ranges.all.iter().map(|range| range.density()).collect();
-    let mut evictions = vec![0; ranges.all.len()];
-    while let Some((_, Reverse(id))) = queue.pop() {
-        if homes.take_free(id, ranges.all[id].ideal) {
-            continue;
-        }
-        let Some(evicted) = evict_lighter(homes, id, |other| weights[other]) else {
-            homes.take_free(id, ranges.all[id].usable);
-            continue;
-        };
-        for other in evicted {
-            evictions[other] += 1;
-            if evictions[other] < MOST_EVICTIONS {
-                queue.push(entry(other));
-            }
-        }
+/// A way to split, and the stage at which its pieces start.
+type Cut = (Step, fn(&Homes, RangeId) -> Option<Vec<Interval>>, Stage);
+
+const LOOP_CUT: Cut = (Step::LoopSplit, regions::around_loops, Stage::Wait);
+const REGION_CUT: Cut = (Step::RegionSplit, regions::around_interference, Stage::Wait);
+const BLOCK_CUT: Cut = (Step::BlockSplit, regions::around_blocks, Stage::SplitLocally);
+const LOCAL_CUT: Cut = (Step::LocalSplit, regions::at_widest_gap, Stage::SplitLocally);
+
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    stage: Stage,
+    evictions: u8,
+}
+
+/// The order of the queue.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    Global { size: Reverse<u32> },
+    Local { start: Pos },
+    Waiting { size: Reverse<u32> },
+}
+
+struct Greedy<'h, 'a> {
+    homes: &'h mut Homes<'a>,
+    options: &'h Options,
+    queue: BinaryHeap<Reverse<(Turn, RangeId)>>,
+    progress: Vec<Progress>,
+}
+
+/// Allocates the ranges that have no home yet.
+pub fn assign(homes: &mut Homes, options: &Options) {
+    let homeless: Vec<RangeId> = homes.homeless().collect();
+    let progress = vec![Progress::default(); homes.ranges.all.len()];
+    let mut greedy = Greedy { homes, options, queue: BinaryHeap::new(), progress };
+    homeless.into_iter().for_each(|id| greedy.enqueue(id));
+    while let Some(Reverse((_, id))) = greedy.queue.pop() {
+        greedy.select_or_split(id);
     }
 }
 
-/// Holds the trial rounds, and leaves the ranges split and weighed for the last one.
-pub fn split_losers(
-    program: &Program,
-    variables: &Variables,
-    registers: &Registers,
-    ranges: &mut Ranges,
-    weigh: impl Fn(&mut Ranges),
-) {
-    for around_blocks in [false, true] {
-        let mut homes = Homes::new(ranges, registers, 0);
-        assign(&mut homes);
-        let losers: Vec<RangeId> = homes.homeless().collect();
-        let segments = losers.iter().flat_map(|&id| &ranges.all[id].interval);
-        let blocks: usize = segments.map(|segment| program.blocks_in(segment).len()).sum();
-        if losers.is_empty() || blocks > SPLIT_BUDGET {
+impl Greedy<'_, '_> {
+    fn enqueue(&mut self, id: RangeId) {
+        let range = self.homes.range(id);
+        let size = Reverse(if self.options.runs(Step::Priority) { range.interval.size() } else { 0 });
+        let is_local = self.options.runs(Step::Priority) && self.homes.scales.program.is_local(&range.interval);
+        let turn = match self.progress[id].stage {
+            Stage::Split => Turn::Waiting { size },
+            _ if is_local => Turn::Local { start: range.interval.start() },
+            _ => Turn::Global { size },
+        };
+        if range.wants_home() {
+            self.queue.push(Reverse((turn, id)));
+        }
+    }
+
+    fn select_or_split(&mut self, id: RangeId) {
+        let range = self.homes.range(id);
+        let free = self.homes.cheapest_free(&[id], range.usable);
+        if free.is_some_and(|reg| range.ideal.contains(reg)) {
+            return self.homes.set(id, free);
+        }
+        if self.options.runs(Step::Evict) && self.evict_lighter(id, free) {
             return;
         }
-        for id in losers {
-            ranges.split(program, variables, id, |block| match program.blocks[block].innermost {
-                Some(_) if around_blocks => block + 1,
-                innermost => innermost.map_or(0, |index| index + 1),
-            });
+        if free.is_some() {
+            // A call overwrites this register. The loops may be spared that, and the spiller sees to the rest.
+            if !self.split(id, &[LOOP_CUT]) {
+                self.homes.set(id, free);
+            }
+            return;
         }
-        weigh(ranges);
+        match self.progress[id].stage {
+            Stage::Wait if self.options.runs(Step::Wait) => {
+                self.progress[id].stage = Stage::Split;
+                self.enqueue(id);
+            }
+            Stage::Wait | Stage::Split => {
+                self.split(id, &[LOOP_CUT, REGION_CUT, BLOCK_CUT, LOCAL_CUT]);
+            }
+            Stage::SplitLocally => {
+                self.split(id, &[LOCAL_CUT]);
+            }
+        }
+    }
+
+    /// Takes the register whose heaviest occupant weighs least, if all of them are lighter.
+    fn evict_lighter(&mut self, id: RangeId, fallback: Option<Reg>) -> bool {
+        if self.progress[id].evictions == MOST_EVICTIONS {
+            return false;
+        }
+        let (mut limit, mut best) = (self.homes.range(id).density, None);
+        for reg in self.homes.range(id).ideal.iter() {
+            let is_light = |other: RangeId| self.homes.range(other).density < limit;
+            let Some(victims) = self.homes.occupants(reg, id, is_light) else { continue };
+            if let Some(weight) = eviction_weight(self.homes, id, reg, &victims, fallback) {
+                (limit, best) = (weight, Some((reg, victims)));
+            }
+        }
+        let Some((reg, victims)) = best else { return false };
+        self.progress[id].evictions += 1;
+        self.homes.figures.evictions += victims.len();
+        for victim in victims {
+            self.homes.set(victim, None);
+            if self.options.runs(Step::Requeue) {
+                self.enqueue(victim);
+            }
+        }
+        self.homes.set(id, Some(reg));
+        true
+    }
+
+    /// Makes the first of `cuts` that there is, and says whether there was one. Every piece is
+    /// smaller than the whole, so this ends.
+    fn split(&mut self, id: RangeId, cuts: &[Cut]) -> bool {
+        for &(step, cut, stage) in cuts {
+            if !self.options.runs(Step::Split) || !self.options.runs(step) || !self.homes.afford_split(id) {
+                continue;
+            }
+            if let Some(intervals) = cut(self.homes, id) {
+                let pieces = self.homes.split(id, intervals);
+                self.progress.resize(self.homes.ranges.all.len(), Progress::default());
+                for piece in pieces {
+                    self.progress[piece] = Progress { stage, evictions: 0 };
+                    self.enqueue(piece);
+                }
+                return true;
+            }
+        }
+        false
     }
 }

@@ -1,288 +1,91 @@
 //! Iterated register coalescing (George and Appel, 1996), with the notes of 久菜合子's
-//! "图着色寄存器分配" (2025): simplify, coalesce, freeze and spill optimistically, until the graph is empty.
+//! "图着色寄存器分配" (2025).
 //!
-//! Physical registers are not nodes here. Each node has a set of allowed colours instead, and a node
-//! that is coalesced with a register takes that colour out of its neighbours' sets.
+//! ```text
+//! build -> simplify -> coalesce -> freeze -> potential spill -> select -> actual spill
+//!   ^         ^___________|__________|______________|                         |
+//!   |______________________________ rewrite __________________________________|
+//! ```
+//!
+//! The copies that phi elimination left arrive here as moves between separate ranges.
 
 use super::Graph;
+use super::coalescer::{Coalescer, Group};
 use crate::homes::Homes;
-use crate::live::RangeId;
+use crate::live::{RangeId, around_occurrences};
 use crate::program::Cost;
-use crate::{Reg, RegSet};
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use crate::{Kind, Options, Step};
 
-/// How many neighbours the tests may look at in all. After that every move fails them.
-const TEST_BUDGET: usize = 20_000_000;
+/// After so many rounds, what is still without a colour is left to the spiller.
+const MOST_ROUNDS: usize = 6;
 
-#[derive(Clone, Copy)]
-enum Partner {
-    Node(RangeId),
-    Register(Reg),
+pub fn assign(homes: &mut Homes, mut graph: Graph, options: &Options) {
+    // The short ranges that a rewrite has made. Spilling one again would gain nothing.
+    let mut is_temporary = vec![false; homes.ranges.all.len()];
+    loop {
+        let mut nodes = graph.nodes.clone();
+        let spill_cost = |id: RangeId| if is_temporary[id] { Cost::MAX } else { homes.range(id).benefit };
+        let mut coalescer = Coalescer::new(homes, graph, spill_cost, options);
+        coalescer.empty_graph();
+        (homes.figures.coalesced, homes.figures.frozen) = (coalescer.coalesced, coalescer.frozen);
+        select(homes, coalescer.into_groups(), options);
+
+        let is_spilled = |&id: &RangeId| homes.of(id).is_none() && !is_temporary[id];
+        let spilled: Vec<RangeId> = nodes.iter().copied().filter(is_spilled).collect();
+        if spilled.is_empty() || homes.figures.rounds == MOST_ROUNDS || !options.runs(Step::Repeat) {
+            return;
+        }
+        nodes.retain(|id| !is_spilled(id));
+        let temporaries: Vec<RangeId> = spilled.into_iter().flat_map(|id| rewrite(homes, id)).collect();
+        is_temporary.resize(homes.ranges.all.len(), false);
+        temporaries.iter().for_each(|&id| is_temporary[id] = true);
+        nodes.extend(&temporaries);
+        match Graph::new(&homes.ranges, nodes) {
+            Some(rebuilt) if !temporaries.is_empty() => graph = rebuilt,
+            _ => return,
+        }
+        graph.nodes.iter().for_each(|&id| homes.set(id, None));
+        homes.figures.rounds += 1;
+    }
 }
 
-#[derive(Clone, Copy)]
-struct Move {
-    node: RangeId,
-    partner: Partner,
-    is_settled: bool,
-}
-
-struct Node {
-    in_graph: bool,
-    degree: usize,
-    allowed: RegSet,
-    /// What it has been coalesced into.
-    alias: Option<Partner>,
-    members: Vec<RangeId>,
-    moves: Vec<usize>,
-    open_moves: usize,
-    benefit: Cost,
-}
-
-struct Coalescer {
-    graph: Graph,
-    nodes: Vec<Node>,
-    /// Hottest first.
-    moves: Vec<Move>,
-    enabled_moves: BTreeSet<usize>,
-    /// Nodes of low degree, without and with open moves. Entries may be out of date.
-    simplifiable: Vec<RangeId>,
-    freezable: Vec<RangeId>,
-    /// By the bits of cost over degree, lowest first.
-    spillable: BinaryHeap<Reverse<(u64, RangeId)>>,
-    stack: Vec<RangeId>,
-    tested: usize,
-}
-
-pub fn assign(homes: &mut Homes, graph: Graph) {
-    let mut coalescer = Coalescer::new(homes, graph);
-    coalescer.empty_graph();
-    for node in &coalescer.nodes {
-        if let Some(Partner::Register(reg)) = node.alias {
-            node.members.iter().for_each(|&id| homes.set(id, Some(reg)));
+/// Gives each group a colour that its neighbours have left, if there is one.
+fn select(homes: &mut Homes, groups: Vec<Group>, options: &Options) {
+    let mut uncolored = Vec::new();
+    for group in groups {
+        if group.is_potential_spill && !options.runs(Step::Optimism) {
+            continue;
+        }
+        match homes.cheapest_free(&group.members, group.allowed) {
+            Some(color) => group.members.iter().for_each(|&id| homes.set(id, Some(color))),
+            None => uncolored.extend(group.members),
         }
     }
-    for node in coalescer.stack.iter().rev().map(|&id| &coalescer.nodes[id]) {
-        let color = homes.cheapest_free(&node.members, node.allowed);
-        node.members.iter().for_each(|&id| homes.set(id, color));
-    }
-    // Ranges that found no colour together may find one each.
-    for id in homes.homeless().collect::<Vec<_>>() {
+    // Ranges that found no colour together may find one each, if only one that a call overwrites.
+    for id in uncolored {
         homes.take_free(id, homes.range(id).usable);
     }
 }
 
-impl Coalescer {
-    fn new(homes: &Homes, graph: Graph) -> Coalescer {
-        let mut moves = Vec::new();
-        for node in homes.ranges.wanting_homes() {
-            let range = homes.range(node);
-            let hints = range.hints.iter().map(|&(reg, cost)| (cost, Partner::Register(reg)));
-            let later = range.affinities.iter().filter(|it| it.other > node && homes.range(it.other).wants_home());
-            let partners = hints.chain(later.map(|it| (it.apart, Partner::Node(it.other))));
-            moves.extend(partners.map(|(cost, partner)| (Reverse(cost), Move { node, partner, is_settled: false })));
-        }
-        moves.sort_by_key(|&(cost, _)| cost);
-        let nodes = homes.ranges.all.iter().zip(graph.degrees()).enumerate().map(|(id, (range, degree))| Node {
-            in_graph: range.wants_home(),
-            degree,
-            allowed: range.ideal,
-            alias: None,
-            members: vec![id],
-            moves: Vec::new(),
-            open_moves: 0,
-            benefit: range.benefit(),
-        });
-        let mut this = Coalescer {
-            nodes: nodes.collect(),
-            graph,
-            enabled_moves: (0..moves.len()).collect(),
-            moves: moves.into_iter().map(|(_, it)| it).collect(),
-            simplifiable: Vec::new(),
-            freezable: Vec::new(),
-            spillable: BinaryHeap::new(),
-            stack: Vec::new(),
-            tested: 0,
-        };
-        for index in 0..this.moves.len() {
-            for id in this.ends(index) {
-                this.nodes[id].moves.push(index);
-                this.nodes[id].open_moves += 1;
-            }
-        }
-        for id in homes.ranges.wanting_homes() {
-            this.classify(id);
-            this.offer_for_spilling(id);
-        }
-        this
+/// Sends a range to memory, and returns a temporary for each instruction that reads or writes it.
+/// A copy or a fixed operand needs none, as it can load straight into its register.
+fn rewrite(homes: &mut Homes, id: RangeId) -> Vec<RangeId> {
+    if !homes.afford_split(id) {
+        return Vec::new();
     }
-
-    fn empty_graph(&mut self) {
-        loop {
-            if let Some(id) = self.simplifiable.pop() {
-                if self.is_low(id) && self.nodes[id].open_moves == 0 {
-                    self.simplify(id);
-                }
-            } else if let Some(index) = self.enabled_moves.pop_first() {
-                self.coalesce(index);
-            } else if let Some(id) = self.freezable.pop() {
-                if self.is_low(id) {
-                    self.freeze(id);
-                }
-            } else if let Some(Reverse((key, id))) = self.spillable.pop() {
-                if self.nodes[id].in_graph && key < self.spill_key(id) {
-                    self.offer_for_spilling(id);
-                } else if self.nodes[id].in_graph {
-                    self.freeze(id);
-                    self.simplify(id);
-                }
-            } else {
-                return;
-            }
-        }
+    let (program, range) = (homes.scales.program, homes.range(id));
+    let mut occurrences: Vec<_> = range.occurrences(&homes.scales.variables.all[range.var]).collect();
+    occurrences.retain(|it| {
+        program.kind(it.inst()) == Kind::Plain && program.operands(it.inst())[it.operand()].role.fixed().is_none()
+    });
+    let (mut pieces, rest) = around_occurrences(&range.interval, occurrences.chunk_by(|a, b| a.inst() == b.inst()));
+    let count = pieces.len();
+    if count == 0 {
+        return Vec::new();
     }
-
-    fn spill_key(&self, id: RangeId) -> u64 {
-        // Dropping the low bits spares the heap an update for each neighbour that leaves.
-        (self.nodes[id].benefit as f64 / (self.nodes[id].degree + 1) as f64).to_bits() >> 48
-    }
-
-    fn offer_for_spilling(&mut self, id: RangeId) {
-        self.spillable.push(Reverse((self.spill_key(id), id)));
-    }
-
-    fn is_low(&self, id: RangeId) -> bool {
-        self.nodes[id].in_graph && self.nodes[id].degree < self.nodes[id].allowed.len()
-    }
-
-    fn classify(&mut self, id: RangeId) {
-        match self.nodes[id].open_moves {
-            _ if !self.is_low(id) => {}
-            0 => self.simplifiable.push(id),
-            _ => self.freezable.push(id),
-        }
-    }
-
-    fn adjacent(&self, id: RangeId) -> Vec<RangeId> {
-        self.graph.neighbors(id).filter(|&other| self.nodes[other].in_graph).collect()
-    }
-
-    fn resolve(&self, mut partner: Partner) -> Partner {
-        while let Partner::Node(id) = partner {
-            let Some(alias) = self.nodes[id].alias else { break };
-            partner = alias;
-        }
-        partner
-    }
-
-    /// The nodes that a move joins now.
-    fn ends(&self, index: usize) -> Vec<RangeId> {
-        let Move { node, partner, .. } = self.moves[index];
-        let ends = [Partner::Node(node), partner].into_iter().map(|end| self.resolve(end));
-        ends.filter_map(|end| if let Partner::Node(id) = end { Some(id) } else { None }).collect()
-    }
-
-    fn simplify(&mut self, id: RangeId) {
-        self.nodes[id].in_graph = false;
-        self.stack.push(id);
-        self.adjacent(id).into_iter().for_each(|other| self.decrement_degree(other));
-    }
-
-    fn decrement_degree(&mut self, id: RangeId) {
-        let was_low = self.is_low(id);
-        self.nodes[id].degree -= 1;
-        if !was_low && self.is_low(id) {
-            self.adjacent(id).into_iter().chain([id]).for_each(|other| self.enable_moves(other));
-            self.classify(id);
-        }
-    }
-
-    fn enable_moves(&mut self, id: RangeId) {
-        self.nodes[id].moves.retain(|&index| !self.moves[index].is_settled);
-        self.enabled_moves.extend(&self.nodes[id].moves);
-    }
-
-    fn settle(&mut self, index: usize) {
-        if !std::mem::replace(&mut self.moves[index].is_settled, true) {
-            self.enabled_moves.remove(&index);
-            for id in self.ends(index) {
-                self.nodes[id].open_moves -= 1;
-                self.classify(id);
-            }
-        }
-    }
-
-    fn freeze(&mut self, id: RangeId) {
-        std::mem::take(&mut self.nodes[id].moves).into_iter().for_each(|index| self.settle(index));
-    }
-
-    /// Coalesces a move, gives it up, or leaves it until a neighbour's degree falls.
-    fn coalesce(&mut self, index: usize) {
-        let Move { node, partner, .. } = self.moves[index];
-        match (self.resolve(Partner::Node(node)), self.resolve(partner)) {
-            _ if self.tested > TEST_BUDGET => self.settle(index),
-            (Partner::Node(a), Partner::Node(b)) if a != b && !self.graph.are_adjacent(a, b) => {
-                if self.briggs_allows(a, b) {
-                    self.settle(index);
-                    let a_is_larger = self.nodes[a].members.len() >= self.nodes[b].members.len();
-                    if a_is_larger { self.combine(a, b) } else { self.combine(b, a) }
-                }
-            }
-            (Partner::Node(id), Partner::Register(reg)) | (Partner::Register(reg), Partner::Node(id))
-                if self.nodes[id].allowed.contains(reg) =>
-            {
-                if self.george_allows(id, reg) {
-                    self.settle(index);
-                    self.precolor(id, reg);
-                }
-            }
-            _ => self.settle(index),
-        }
-    }
-
-    /// Briggs: the combined node has fewer neighbours of high degree than colours.
-    fn briggs_allows(&mut self, a: RangeId, b: RangeId) -> bool {
-        self.tested += self.graph.neighbors(a).size_hint().0 + self.graph.neighbors(b).size_hint().0;
-        let only_b = self.adjacent(b).into_iter().filter(|&other| !self.graph.are_adjacent(other, a));
-        let high = self.adjacent(a).into_iter().chain(only_b).filter(|&other| !self.is_low(other));
-        high.count() < (self.nodes[a].allowed & self.nodes[b].allowed).len()
-    }
-
-    /// George: each neighbour has low degree, or cannot have the register anyway.
-    fn george_allows(&mut self, id: RangeId, reg: Reg) -> bool {
-        self.tested += self.graph.neighbors(id).size_hint().0;
-        self.adjacent(id).into_iter().all(|other| self.is_low(other) || !self.nodes[other].allowed.contains(reg))
-    }
-
-    fn combine(&mut self, kept: RangeId, gone: RangeId) {
-        let node = &mut self.nodes[gone];
-        (node.in_graph, node.alias) = (false, Some(Partner::Node(kept)));
-        let (members, moves) = (std::mem::take(&mut node.members), std::mem::take(&mut node.moves));
-        let (allowed, open_moves, benefit) = (node.allowed, node.open_moves, node.benefit);
-        self.enabled_moves.extend(moves.iter().filter(|&&index| !self.moves[index].is_settled));
-        let node = &mut self.nodes[kept];
-        node.members.extend(members);
-        node.moves.extend(moves);
-        node.allowed = node.allowed & allowed;
-        node.open_moves += open_moves;
-        node.benefit += benefit;
-        for other in self.adjacent(gone) {
-            if self.graph.connect(other, kept) {
-                self.nodes[kept].degree += 1;
-            } else {
-                self.decrement_degree(other);
-            }
-        }
-        self.classify(kept);
-    }
-
-    fn precolor(&mut self, id: RangeId, reg: Reg) {
-        (self.nodes[id].in_graph, self.nodes[id].alias) = (false, Some(Partner::Register(reg)));
-        self.enable_moves(id);
-        for other in self.adjacent(id) {
-            self.nodes[other].allowed.remove(reg);
-            self.decrement_degree(other);
-        }
-    }
+    pieces.extend(rest);
+    let mut temporaries = homes.split(id, pieces);
+    temporaries.truncate(count);
+    temporaries.retain(|&id| homes.range(id).wants_home());
+    temporaries
 }

@@ -18,7 +18,6 @@ pub fn release_saved_registers(homes: &mut Homes) {
         homes.attempt(|homes| {
             tenants.iter().for_each(|&id| homes.set(id, None));
             tenants.iter().for_each(|&id| homes.resettle(id, RegSet::from_iter([reg])));
-            Some(())
         });
     }
 }

@@ -63,11 +63,17 @@ fn unite(homes: &mut Homes, a: RangeId, b: RangeId) -> bool {
 }
 
 fn recolor(homes: &mut Homes, id: RangeId, reg: Reg) -> bool {
+    if homes.is_bulky(id) {
+        return false;
+    }
     let chunk = chunk_of(homes, id);
     homes.attempt_recolor(&chunk, reg) || chunk.len() > 1 && homes.attempt_recolor(&[id], reg)
 }
 
 fn take_third_color(homes: &mut Homes, a: RangeId, b: RangeId) -> bool {
+    if homes.is_bulky(a) || homes.is_bulky(b) {
+        return false;
+    }
     let group = [chunk_of(homes, a), chunk_of(homes, b)].concat();
     let usable = group.iter().fold(homes.range(a).usable, |common, &id| common & homes.range(id).usable);
     homes.cheapest_free(&group, usable).is_some_and(|reg| homes.attempt_recolor(&group, reg))
@@ -75,10 +81,7 @@ fn take_third_color(homes: &mut Homes, a: RangeId, b: RangeId) -> bool {
 
 /// A range between two that live in memory may be better off there too.
 fn leave_home(homes: &mut Homes, id: RangeId) -> bool {
-    homes.attempt(|homes| {
-        homes.resettle(id, RegSet::EMPTY);
-        Some(())
-    })
+    !homes.is_bulky(id) && homes.attempt(|homes| homes.resettle(id, RegSet::EMPTY))
 }
 
 /// The ranges that already share a register with `id` through merged moves.
@@ -89,7 +92,8 @@ fn chunk_of(homes: &Homes, id: RangeId) -> Vec<RangeId> {
         visited += 1;
         for affinity in &homes.range(member).affinities {
             let other = affinity.other;
-            if chunk.len() < LARGEST_CHUNK && homes.of(other) == homes.of(id) && !chunk.contains(&other) {
+            let is_merged = homes.of(other) == homes.of(id) && !homes.is_bulky(other);
+            if chunk.len() < LARGEST_CHUNK && is_merged && !chunk.contains(&other) {
                 chunk.push(other);
             }
         }

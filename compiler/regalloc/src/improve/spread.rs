@@ -16,53 +16,44 @@ pub fn spread_temporaries(program: &Program, homes: &mut Homes) {
     if wanted == 0 {
         return;
     }
-    let ranges = homes.ranges.all.iter().enumerate();
-    let mut temporaries: Vec<(Segment, usize)> = ranges
-        .filter_map(|(id, range)| match range.interval.segments() {
-            &[only] if program.blocks_in(only).len() == 1 => Some((only, id)),
-            _ => None,
-        })
-        .collect();
+    let local = homes.ranges.all.iter().enumerate().filter(|(_, range)| program.is_local(&range.interval));
+    let mut temporaries: Vec<(Segment, usize)> = local.map(|(id, range)| (range.interval.segments()[0], id)).collect();
     temporaries.sort_unstable();
 
-    // Where the last temporary of each register ended, which rules most of them out without a search.
-    let mut last_end = [Pos(0); Reg::COUNT];
     for (segment, id) in temporaries {
         let Some(old) = homes.of(id) else { continue };
         let block = &program.blocks[program.block_of(segment.start.inst())];
         let is_hot = block.weight >= HOT * program.blocks[0].weight;
         let cost = homes.cost(id, Some(old));
-        homes.set(id, None);
         let rest = |reg| rest_around(homes, reg, segment, block.span()).min(wanted);
         let mut best = (rest(old), old);
         for &reg in homes.registers.of(homes.range(id).class) {
             if best.0 == wanted {
                 break;
             }
-            let end = last_end[reg.index()];
-            if end > block.span().start && segment.start.0.saturating_sub(end.0) <= best.0 {
-                continue;
-            }
+            let is_roomier = homes.is_free_during(reg, widened(segment, best.0 + 1, block.span()));
             let is_affordable = !homes.needs_new_save(reg) || is_hot && best.0 < wanted / 4;
-            if is_affordable && homes.cost(id, Some(reg)) <= cost {
-                best = std::cmp::max_by_key((rest(reg), reg), best, |&(rest, _)| rest);
+            if is_roomier && is_affordable && homes.cost(id, Some(reg)) <= cost {
+                best = (rest(reg), reg);
             }
         }
         homes.set(id, Some(best.1));
-        last_end[best.1.index()] = segment.end;
     }
 }
 
-/// The shorter of the gaps that `reg` has before and after `segment` in its block; 0 if it is taken.
+/// `segment` with `margin` more on each side, as far as its block reaches.
+fn widened(segment: Segment, margin: u32, block: Segment) -> Segment {
+    let (start, end) = (Pos(segment.start.0.saturating_sub(margin)), Pos(segment.end.0 + margin));
+    Segment { start: start.max(block.start), end: end.min(block.end) }
+}
+
+/// The shorter of the gaps that `reg` has before and after `segment` in its block.
 fn rest_around(homes: &Homes, reg: Reg, segment: Segment, block: Segment) -> u32 {
-    let union = homes.union(reg);
-    let before = match union.before(segment.end).next() {
-        Some((other, _)) if other.end > block.start => segment.start.0.saturating_sub(other.end.0),
-        _ => u32::MAX,
-    };
-    if before == 0 {
-        return 0;
+    let (previous, mut next) = homes.union(reg).around(segment.start);
+    if next == Some(segment) {
+        next = homes.union(reg).around(segment.end).1;
     }
-    let next = union.next_start(segment.end);
-    before.min(if next < block.end { next.0 - segment.end.0 } else { u32::MAX })
+    let before = previous.filter(|it| it.end > block.start).map_or(u32::MAX, |it| segment.start.0 - it.end.0);
+    let after = next.filter(|it| it.start < block.end).map_or(u32::MAX, |it| it.start.0 - segment.end.0);
+    before.min(after)
 }

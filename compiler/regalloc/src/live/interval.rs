@@ -1,7 +1,7 @@
-//! Positions in the code, live intervals with holes, and unions of intervals that do not overlap.
+//! Positions in the code, and live intervals with holes.
 
 use smallvec::SmallVec;
-use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// One of the moments of an instruction: it reads, it writes, and it is over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,6 +27,10 @@ impl Pos {
         Pos(self.0 + 1)
     }
 
+    pub fn previous(self) -> Pos {
+        Pos(self.0 - 1)
+    }
+
     pub fn inst(self) -> usize {
         (self.0 / Self::PER_INST) as usize
     }
@@ -41,7 +45,11 @@ pub struct Segment {
 
 impl Segment {
     pub fn last(self) -> Pos {
-        Pos(self.end.0 - 1)
+        self.end.previous()
+    }
+
+    pub fn positions(self) -> Range<usize> {
+        self.start.0 as usize..self.end.0 as usize
     }
 
     /// The part of the sorted `items` that lies inside.
@@ -68,13 +76,41 @@ impl Interval {
         &self.0
     }
 
+    /// The segments that have not ended at `pos`.
+    pub fn remaining(&self, pos: Pos) -> &[Segment] {
+        &self.0[self.0.partition_point(|segment| segment.end <= pos)..]
+    }
+
     pub fn covers(&self, pos: Pos) -> bool {
-        let index = self.0.partition_point(|segment| segment.end <= pos);
-        self.0.get(index).is_some_and(|segment| segment.start <= pos)
+        self.remaining(pos).first().is_some_and(|segment| segment.start <= pos)
     }
 
     pub fn start(&self) -> Pos {
         self.0.first().map_or(Pos::NEVER, |segment| segment.start)
+    }
+
+    pub fn end(&self) -> Pos {
+        self.0.last().map_or(Pos(0), |segment| segment.end)
+    }
+
+    /// The first position that both cover.
+    pub fn first_overlap(&self, other: &Interval) -> Option<Pos> {
+        let mut pos = Pos(0);
+        loop {
+            let (mine, theirs) = (self.remaining(pos).first()?, other.remaining(pos).first()?);
+            pos = mine.start.max(theirs.start);
+            if pos < mine.end.min(theirs.end) {
+                return Some(pos);
+            }
+        }
+    }
+
+    /// The part that lies inside `window`.
+    pub fn within(&self, window: Segment) -> impl Iterator<Item = Segment> {
+        let touching = self.remaining(window.start).iter().take_while(move |segment| segment.start < window.end);
+        let clipped =
+            touching.map(move |it| Segment { start: it.start.max(window.start), end: it.end.min(window.end) });
+        clipped.filter(|segment| segment.start < segment.end)
     }
 
     /// The number of positions covered.
@@ -89,57 +125,6 @@ impl FromIterator<Segment> for Interval {
         segments.into_iter().for_each(|segment| interval.push(segment));
         interval
     }
-}
-
-/// Disjoint segments, each with its owner: LLVM's live interval union.
-#[derive(Clone, Debug, Default)]
-pub struct IntervalUnion(BTreeMap<Pos, (Pos, u32)>);
-
-impl IntervalUnion {
-    pub fn insert(&mut self, segments: impl IntoIterator<Item = Segment>, owner: usize) {
-        self.0.extend(segments.into_iter().map(|segment| (segment.start, (segment.end, owner as u32))));
-    }
-
-    pub fn remove(&mut self, interval: &Interval) {
-        for segment in interval.segments() {
-            self.0.remove(&segment.start);
-        }
-    }
-
-    pub fn segment_count(&self) -> usize {
-        self.0.len()
-    }
-
-    pub fn entries(&self) -> impl Iterator<Item = (Segment, usize)> {
-        self.0.iter().map(entry)
-    }
-
-    /// The segments that start before `pos`, nearest first.
-    pub fn before(&self, pos: Pos) -> impl Iterator<Item = (Segment, usize)> {
-        self.0.range(..pos).rev().map(entry)
-    }
-
-    /// Where the first segment from `pos` on starts.
-    pub fn next_start(&self, pos: Pos) -> Pos {
-        self.0.range(pos..).next().map_or(Pos::NEVER, |(&start, _)| start)
-    }
-
-    /// The owner of each segment that overlaps `segment`.
-    pub fn overlapping(&self, segment: Segment) -> impl Iterator<Item = usize> {
-        self.before(segment.end).take_while(move |(other, _)| other.end > segment.start).map(|(_, owner)| owner)
-    }
-
-    pub fn owner_at(&self, pos: Pos) -> Option<usize> {
-        self.overlapping(Segment { start: pos, end: pos.next() }).next()
-    }
-
-    pub fn has_room_for(&self, segments: impl IntoIterator<Item = Segment>) -> bool {
-        segments.into_iter().all(|segment| self.overlapping(segment).next().is_none())
-    }
-}
-
-fn entry((&start, &(end, owner)): (&Pos, &(Pos, u32))) -> (Segment, usize) {
-    (Segment { start, end }, owner as usize)
 }
 
 impl<'a> IntoIterator for &'a Interval {

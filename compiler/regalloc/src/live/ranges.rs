@@ -1,22 +1,28 @@
 //! Live ranges: the pieces of variables that get home registers.
 //!
-//! A variable is only ever cut at definitions and at the borders of blocks. That changes no code,
-//! since the spiller carries each value to where it belongs on every edge anyway.
+//! Cutting a variable changes no code, since the spiller carries each value to where it belongs
+//! anyway. So a strategy may cut ranges while it allocates.
 
-use super::{Interval, Pos, Segment, Var, Variable, Variables};
-use crate::flow::UnionFind;
+use super::{Interval, Occurrence, Pos, Var, Variable, Variables};
 use crate::program::{Cost, Program};
-use crate::{Class, Reg, RegSet, Role};
-use rustc_hash::FxHashMap;
+use crate::{Class, Reg, RegSet};
 use smallvec::{SmallVec, smallvec};
+
+/// How much all splits in a function may look at, in blocks, occurrences and affinities: a fixed
+/// amount, and some more for each instruction.
+const SPLIT_BUDGET: usize = 100_000;
+const SPLIT_BUDGET_PER_INST: usize = 8;
 
 /// An index into [`Ranges::all`].
 pub type RangeId = usize;
 
-/// A copy, a tie or an edge that carries a value between this range and `other`.
+/// A copy, a tie, an edge or a cut that carries a value between this range and `other`.
 #[derive(Clone, Copy, Debug)]
 pub struct Affinity {
     pub other: RangeId,
+    /// Where it touches this range, and where the other.
+    pub here: Pos,
+    pub there: Pos,
     /// The cost if the two have different registers.
     pub apart: Cost,
     /// The cost if only this range is without a register.
@@ -31,6 +37,10 @@ pub struct LiveRange {
     pub interval: Interval,
     /// What its own uses and definitions cost if it has no home.
     pub spill_cost: Cost,
+    /// What a home saves, if the neighbouring ranges have one too.
+    pub benefit: Cost,
+    /// The benefit for each position at which it takes up a register: LLVM's spill weight.
+    pub density: f64,
     /// What a home in each set costs: the calls that overwrite it, or the frame that it needs.
     pub penalties: Vec<(RegSet, Cost)>,
     /// The registers that its operands are fixed to, and the cost of being elsewhere.
@@ -46,21 +56,28 @@ impl LiveRange {
     fn new(var: Var, class: Class, interval: Interval) -> LiveRange {
         let (penalties, hints, affinities) = Default::default();
         let (usable, ideal) = Default::default();
-        LiveRange { var, class, interval, spill_cost: 0, penalties, hints, affinities, usable, ideal }
+        LiveRange {
+            var,
+            class,
+            interval,
+            spill_cost: 0,
+            benefit: 0,
+            density: 0.0,
+            penalties,
+            hints,
+            affinities,
+            usable,
+            ideal,
+        }
     }
 
     pub fn penalty(&self, reg: Reg) -> Cost {
         self.penalties.iter().filter(|(regs, _)| regs.contains(reg)).map(|(_, cost)| cost).sum()
     }
 
-    /// What a home saves, if the neighbouring ranges have one too.
-    pub fn benefit(&self) -> Cost {
-        self.spill_cost + self.affinities.iter().map(|affinity| affinity.self_homeless).sum::<Cost>()
-    }
-
-    /// The benefit for each position at which it takes up a register.
-    pub fn density(&self) -> f64 {
-        self.benefit() as f64 / f64::from(self.interval.size() + Pos::PER_INST)
+    /// Its uses and definitions, in order. `variable` is the one that it is a piece of.
+    pub fn occurrences<'a>(&'a self, variable: &'a Variable) -> impl Iterator<Item = Occurrence> {
+        self.interval.into_iter().flat_map(|segment| variable.occurrences_in(segment)).copied()
     }
 
     pub fn wants_home(&self) -> bool {
@@ -72,16 +89,24 @@ pub struct Ranges {
     pub all: Vec<LiveRange>,
     /// For each variable, the positions at which another of its ranges takes over.
     pieces: Vec<SmallVec<[(Pos, u32); 2]>>,
+    split_budget: usize,
 }
 
 impl Ranges {
-    /// One range for each variable, not yet weighed.
-    pub fn new(variables: &Variables) -> Ranges {
+    /// One range for each variable, or for each of its members, not yet weighed.
+    pub fn new(program: &Program, variables: &Variables) -> Ranges {
         let whole = variables.all.iter().enumerate();
-        Ranges {
+        let mut ranges = Ranges {
             all: whole.map(|(var, it)| LiveRange::new(var, it.class, it.interval.clone())).collect(),
             pieces: (0..variables.all.len()).map(|var| smallvec![(Pos(0), var as u32)]).collect(),
+            split_budget: SPLIT_BUDGET + SPLIT_BUDGET_PER_INST * program.inst_count(),
+        };
+        for (var, members) in variables.members().into_iter().enumerate() {
+            if members.len() > 1 {
+                ranges.divide(var, members);
+            }
         }
+        ranges
     }
 
     /// The range that covers `var` at `pos`, where it is live.
@@ -98,59 +123,38 @@ impl Ranges {
         (0..self.all.len()).filter(|&id| self.all[id].wants_home())
     }
 
-    /// Cuts a range into one for each value that it carries within a region, where `region_of`
-    /// gives the region of a block. The ranges have to be weighed again afterwards.
-    pub fn split(&mut self, program: &Program, variables: &Variables, id: RangeId, region_of: impl Fn(usize) -> usize) {
-        let (var, class) = (self.all[id].var, self.all[id].class);
-        let parts = parts_of(program, &variables.all[var], &self.all[id].interval);
-        let regions: Vec<usize> = parts.iter().map(|part| region_of(program.block_of(part.start.inst()))).collect();
-        if regions.iter().all(|&region| region == regions[0]) {
-            return;
+    /// Whether the budget allows one more attempt to split a range. If so, the attempt is paid for.
+    pub fn afford_split(&mut self, program: &Program, variables: &Variables, id: RangeId) -> bool {
+        if self.split_budget == 0 {
+            return false;
         }
-        let mut webs = UnionFind::new(parts.len());
-        for (index, part) in parts.iter().enumerate() {
-            let block = &program.blocks[program.block_of(part.start.inst())];
-            for &previous in block.predecessors.iter().filter(|_| part.start == block.span().start) {
-                let found = parts.binary_search_by_key(&program.blocks[previous].span().end, |other| other.end);
-                if let Some(other) = found.ok().filter(|&other| regions[other] == regions[index]) {
-                    let roots = (webs.find(index), webs.find(other));
-                    webs.attach(roots.0, roots.1);
-                }
-            }
+        let range = &self.all[id];
+        let mut work = range.affinities.len() + self.pieces[range.var].len() / 8;
+        for segment in &range.interval {
+            work += program.blocks_in(segment).len() + variables.all[range.var].occurrences_in(segment).len();
         }
+        self.split_budget = self.split_budget.saturating_sub(work);
+        self.split_budget > 0
+    }
 
-        self.all[id].interval = Interval::default();
+    /// Replaces a range by `intervals`, which together cover it, and returns the new ranges, not yet
+    /// weighed. The first keeps the old number.
+    pub fn divide(&mut self, id: RangeId, intervals: Vec<Interval>) -> Vec<RangeId> {
+        let (var, class) = (self.all[id].var, self.all[id].class);
         let pieces = &mut self.pieces[var];
         pieces.retain(|&mut (_, piece)| piece as RangeId != id);
-        let mut range_of = FxHashMap::from_iter([(webs.find(0), id)]);
-        for (index, &part) in parts.iter().enumerate() {
-            let piece = *range_of.entry(webs.find(index)).or_insert_with(|| {
-                self.all.push(LiveRange::new(var, class, Interval::default()));
-                self.all.len() - 1
-            });
-            self.all[piece].interval.push(part);
-            pieces.push((part.start, piece as u32));
-        }
-        pieces.sort_unstable();
-        pieces.dedup_by_key(|&mut (_, piece)| piece);
-    }
-}
-
-/// Cuts an interval at the borders of blocks, and at the definitions that are free to choose another register.
-fn parts_of(program: &Program, variable: &Variable, interval: &Interval) -> Vec<Segment> {
-    let mut parts = Vec::new();
-    for segment in interval {
-        for span in program.blocks_in(segment).map(|block| program.blocks[block].span()) {
-            let mut part = Segment { start: segment.start.max(span.start), end: segment.end.min(span.end) };
-            for def in variable.occurrences_in(part).iter().filter(|occurrence| occurrence.is_def) {
-                let is_tied = matches!(program.operands(def.inst())[def.operand()].role, Role::TiedDef(_));
-                if !is_tied && def.pos() > part.start {
-                    parts.push(Segment { end: def.pos(), ..part });
-                    part.start = def.pos();
-                }
+        let mut ids = Vec::new();
+        for interval in intervals {
+            let piece = if ids.is_empty() { id } else { self.all.len() };
+            pieces.extend(interval.into_iter().map(|segment| (segment.start, piece as u32)));
+            if piece == id {
+                self.all[id].interval = interval;
+            } else {
+                self.all.push(LiveRange::new(var, class, interval));
             }
-            parts.push(part);
+            ids.push(piece);
         }
+        pieces.sort();
+        ids
     }
-    parts
 }

@@ -1,12 +1,12 @@
-//! Splits live ranges around loops and calls, so that a shortage of registers in one place does
+//! Splits live ranges before any gets a register, so that a shortage of registers in one place does
 //! not cost anything in another.
 //!
 //! - A variable that is live where registers are short gets a range of its own in each loop that
-//!   is short of them too, and in each other loop nest that uses it.
+//!   is short of them too, and in each other loop nest that uses it. Only the second try of `color` does this.
 //! - A parameter, or a variable that lives across a call, gets a range of its own on the paths that
 //!   make no call, so that those paths move nothing, touch no preserved register and need no frame.
 
-use super::{Pos, Ranges, Segment, Variable, Variables};
+use super::{Parts, Pos, Ranges, Scales, Segment, Variable, Variables};
 use crate::flow::paths_avoiding;
 use crate::program::{Cost, Program, price};
 use crate::{Class, RegSet, Registers};
@@ -48,27 +48,40 @@ fn call_free(program: &Program) -> Vec<bool> {
     paths_avoiding(&successors, program.calls.iter().map(|call| program.block_of(call.inst)).collect())
 }
 
-pub fn split_ranges(
-    program: &Program,
-    variables: &Variables,
-    registers: &Registers,
-    frameless: &Frameless,
-    ranges: &mut Ranges,
-) {
-    let shortages = [Class::Int, Class::Float].map(|class| Shortage::new(program, variables, registers, class));
-    for (var, variable) in variables.all.iter().enumerate() {
-        let shortage = &shortages[variable.class.bank()];
-        let segments = variable.interval.segments();
-        let at_loops = segments.iter().any(|&segment| shortage.occurs_in(segment));
+pub fn split_at_frame(scales: &Scales, ranges: &mut Ranges) {
+    if scales.frameless.blocks[0] {
+        split_ranges(scales, ranges, [None, None]);
+    }
+}
+
+pub fn split_around_loops_and_frame(scales: &Scales, ranges: &mut Ranges) {
+    let shortage = |class| Some(Shortage::new(scales.program, scales.variables, scales.registers, class));
+    split_ranges(scales, ranges, [Class::Int, Class::Float].map(shortage));
+}
+
+/// `shortages` has an entry for each bank.
+fn split_ranges(scales: &Scales, ranges: &mut Ranges, shortages: [Option<Shortage>; 2]) {
+    let Scales { program, variables, ref frameless, .. } = *scales;
+    for id in 0..ranges.all.len() {
+        let (variable, segments) = (&variables.all[ranges.all[id].var], ranges.all[id].interval.segments());
+        if program.is_local(&ranges.all[id].interval) {
+            continue;
+        }
+        let shortage = shortages[variable.class.bank()].as_ref();
+        let shortage = shortage.filter(|shortage| segments.iter().any(|&segment| shortage.occurs_in(segment)));
         let is_parameter = variable.interval.start().inst() == 0;
         let crosses_call = || segments.iter().any(|&segment| !program.calls_across(segment).is_empty());
         let at_frame = frameless.blocks[0] && (is_parameter || crosses_call());
-        let is_local = matches!(segments, &[only] if program.blocks_in(only).len() == 1);
-        if (at_loops || at_frame) && !is_local {
-            ranges.split(program, variables, var, |block| {
-                let region = if at_loops { shortage.region(program, variable, block) } else { None };
-                2 * region.map_or(0, |index| index + 1) + usize::from(frameless.blocks[block])
+        if (shortage.is_some() || at_frame) && ranges.afford_split(program, variables, id) {
+            let parts = Parts::new(program, variable, &ranges.all[id].interval);
+            let pieces = parts.by_region(|part| {
+                let block = parts.block_of(part);
+                let region = shortage.and_then(|shortage| shortage.region(program, variable, block));
+                (region, frameless.blocks[block])
             });
+            if let Some(pieces) = pieces {
+                ranges.divide(id, pieces);
+            }
         }
     }
 }

@@ -2,13 +2,14 @@
 //! overlap, hottest first (Chaitin's aggressive coalescing).
 //!
 //! This undoes phi elimination. Where a joined variable is too long to colour, splitting cuts it
-//! again, at better places.
+//! again, at better places. For iterated coalescing the copies are the very job, so there a variable
+//! is only a shared spill slot, and each virtual register still gets a range of its own.
 
 use super::liveness::{self, Occurrence, Occurrences};
 use super::{Interval, IntervalUnion, Pos, Segment};
 use crate::flow::UnionFind;
 use crate::program::{Cost, Program, price};
-use crate::{Class, Kind, VReg};
+use crate::{Class, Kind, Options, Step, Strategy, VReg};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
@@ -71,13 +72,15 @@ impl Variable {
 
 pub struct Variables {
     pub all: Vec<Variable>,
+    /// The interval of each virtual register, if the strategy wants the copies as they came.
+    unjoined: Vec<Interval>,
     var_of: Vec<u32>,
 }
 
 impl Variables {
-    pub fn new(program: &Program, follows_far: bool) -> Variables {
+    pub fn new(program: &Program, options: &Options) -> Variables {
         let occurrences = liveness::occurrences(program);
-        let intervals = liveness::intervals(program, &occurrences, follows_far);
+        let intervals = liveness::intervals(program, &occurrences, options.runs(Step::FarLiveness));
         let backings: Vec<Backing> =
             occurrences.iter().zip(&intervals).map(|(list, interval)| backing(program, list, interval)).collect();
         let mut webs = Webs {
@@ -85,11 +88,12 @@ impl Variables {
             intervals: intervals.into_iter().map(Option::unwrap_or_default).collect(),
             joined: FxHashMap::default(),
         };
+        let unjoined = if options.strategy == Strategy::Irc { webs.intervals.clone() } else { Vec::new() };
         for (_, def, source) in joinable_pairs(program, &backings, &webs.intervals) {
             webs.try_join(def.index(), source.index());
         }
 
-        let mut variables = Variables { all: Vec::new(), var_of: vec![u32::MAX; backings.len()] };
+        let mut variables = Variables { all: Vec::new(), unjoined, var_of: vec![u32::MAX; backings.len()] };
         for (vreg, list) in occurrences.into_iter().enumerate().filter(|(_, list)| !list.is_empty()) {
             let root = webs.sets.find(vreg);
             if variables.var_of[root] == u32::MAX {
@@ -112,6 +116,17 @@ impl Variables {
 
     pub fn of(&self, vreg: VReg) -> Var {
         self.var_of[vreg.index()] as Var
+    }
+
+    /// The intervals that each variable was joined from; none unless the strategy wants them.
+    pub fn members(&self) -> Vec<Vec<Interval>> {
+        let mut members = vec![Vec::new(); if self.unjoined.is_empty() { 0 } else { self.all.len() }];
+        for (interval, &var) in self.unjoined.iter().zip(&self.var_of) {
+            if !interval.segments().is_empty() {
+                members[var as usize].push(interval.clone());
+            }
+        }
+        members
     }
 
     fn tidy_occurrences(&mut self, program: &Program) {

@@ -4,28 +4,82 @@
 //! and Gross's call-cost directed allocation: a value may keep such a register if the call is cold.
 
 use super::ranges::Affinity;
-use super::{Frameless, LiveRange, Pos, RangeId, Ranges, Variable, Variables};
+use super::{Frameless, Interval, LiveRange, Pos, RangeId, Ranges, Variable, Variables};
 use crate::program::{Cost, Program, price};
 use crate::{Clobbers, Kind, RegSet, Registers};
 
 /// A segment across more calls than this is priced as if each overwrote all that any does.
 const EXACT_CALLS: usize = 32;
 
+/// All that the prices of a range depend on.
+pub struct Scales<'a> {
+    pub program: &'a Program<'a>,
+    pub variables: &'a Variables,
+    pub registers: &'a Registers,
+    pub frameless: Frameless,
+    calls: CallTotals,
+}
+
+impl<'a> Scales<'a> {
+    pub fn new(program: &'a Program<'a>, variables: &'a Variables, registers: &'a Registers) -> Scales<'a> {
+        let (frameless, calls) = (Frameless::new(program, registers), CallTotals::new(program));
+        Scales { program, variables, registers, frameless, calls }
+    }
+
+    /// Prices a range whose affinities are known.
+    fn weigh(&self, range: &mut LiveRange) {
+        let (program, variable) = (self.program, &self.variables.all[range.var]);
+        weigh_occurrences(program, variable, range);
+        range.benefit = range.spill_cost + range.affinities.iter().map(|it| it.self_homeless).sum::<Cost>();
+        range.density = range.benefit as f64 / f64::from(range.interval.size() + Pos::PER_INST);
+        range.penalties = self.calls.penalties(program, variable, range);
+        if range.interval.segments().first().is_some_and(|it| self.frameless.holds(program, it.start)) {
+            range.penalties.push((self.registers.preserved, self.frameless.intrusion_cost));
+        }
+        rank_registers(range, self.registers);
+    }
+}
+
+/// One end of an affinity.
+type End = (RangeId, Pos);
+
 impl Ranges {
-    pub fn weigh(&mut self, program: &Program, variables: &Variables, registers: &Registers, frameless: &Frameless) {
-        let calls = CallTotals::new(program);
-        for range in &mut self.all {
-            let variable = &variables.all[range.var];
-            range.affinities.clear();
-            weigh_occurrences(program, variable, range);
-            range.penalties = calls.penalties(program, variable, range);
-            if range.interval.segments().first().is_some_and(|it| frameless.holds(program, it.start)) {
-                range.penalties.push((registers.preserved, frameless.intrusion_cost));
+    pub fn weigh(&mut self, scales: &Scales) {
+        self.link_copies(scales.program, scales.variables);
+        for id in 0..self.all.len() {
+            if self.is_split(self.all[id].var) {
+                self.link_arrivals(scales, id, |_| true);
             }
         }
-        self.link_copies(program, variables);
-        self.link_edges(program, variables);
-        self.all.iter_mut().for_each(|range| rank_registers(range, registers));
+        self.all.iter_mut().for_each(|range| scales.weigh(range));
+    }
+
+    /// Like [`Ranges::divide`], but for a range that has been weighed: the pieces share out its
+    /// affinities, are linked to each other, and are weighed in turn.
+    pub fn divide_and_weigh(&mut self, scales: &Scales, id: RangeId, intervals: Vec<Interval>) -> Vec<RangeId> {
+        let (var, first_new) = (self.all[id].var, self.all.len());
+        let affinities = std::mem::take(&mut self.all[id].affinities);
+        let pieces = self.divide(id, intervals);
+
+        let mut neighbors: Vec<RangeId> = affinities.iter().map(|affinity| affinity.other).collect();
+        neighbors.sort_unstable();
+        neighbors.dedup();
+        for neighbor in neighbors {
+            let mut theirs = std::mem::take(&mut self.all[neighbor].affinities);
+            for affinity in theirs.iter_mut().filter(|affinity| affinity.other == id) {
+                affinity.other = self.at(var, affinity.there);
+            }
+            self.all[neighbor].affinities = theirs;
+        }
+        for affinity in affinities {
+            let piece = self.at(var, affinity.here);
+            self.all[piece].affinities.push(affinity);
+        }
+        for &piece in &pieces {
+            self.link_arrivals(scales, piece, |other| other == id || other >= first_new);
+        }
+        pieces.iter().for_each(|&piece| scales.weigh(&mut self.all[piece]));
+        pieces
     }
 
     fn link_copies(&mut self, program: &Program, variables: &Variables) {
@@ -34,39 +88,61 @@ impl Ranges {
                 let [def, source] = [def, source].map(|index| variables.of(program.operands(inst)[index].vreg));
                 let (writing, reading) = (Pos::writing(inst), Pos::reading(inst));
                 let is_live = |var: usize, pos| variables.all[var].interval.covers(pos);
-                if def != source && is_live(def, writing) && is_live(source, reading) {
+                // A copy of a variable to itself is no definition, so `link_arrivals` sees to it.
+                let is_self_copy = def == source && program.kind(inst) == Kind::Copy;
+                if is_self_copy || !is_live(def, writing) || !is_live(source, reading) {
+                    continue;
+                }
+                let (from, to) = (self.at(source, reading), self.at(def, writing));
+                if from != to {
                     // The spill costs of the two already count this load and this store.
-                    self.link(self.at(source, reading), self.at(def, writing), program.weight(inst), 0, 0);
+                    self.link((from, reading), (to, writing), program.weight(inst), 0, 0);
                 }
             }
         }
     }
 
-    fn link_edges(&mut self, program: &Program, variables: &Variables) {
-        for (var, variable) in variables.all.iter().enumerate() {
-            if !self.is_split(var) {
-                continue;
-            }
-            for block in variable.interval.into_iter().flat_map(|segment| program.blocks_in(segment)) {
+    /// Links a range to the `chosen` ranges of its variable that hand their value over to it.
+    fn link_arrivals(&mut self, scales: &Scales, id: RangeId, chosen: impl Fn(RangeId) -> bool) {
+        let (program, var) = (scales.program, self.all[id].var);
+        let variable = &scales.variables.all[var];
+        let mut handovers = Vec::new();
+        for segment in &self.all[id].interval {
+            for block in program.blocks_in(segment) {
                 let start = program.blocks[block].span().start;
-                let to = self.at(var, start);
-                for &previous in &program.blocks[block].predecessors {
-                    let from = self.at(var, program.blocks[previous].span().last());
-                    if from != to && variable.interval.covers(start) {
-                        // What was not written since the last store is not stored again.
-                        let written = self.all[from].interval.into_iter().take(8).any(|it| variable.is_defined_in(it));
-                        let store = if written { variable.store_price() } else { 0 };
-                        self.link(from, to, program.edge_weight(previous, block), variable.reload_price(), store);
+                if start >= segment.start {
+                    for &previous in &program.blocks[block].predecessors {
+                        let last = program.blocks[previous].span().last();
+                        if !(segment.start..segment.end).contains(&last) {
+                            handovers.push((last, start, program.edge_weight(previous, block)));
+                        }
                     }
+                } else if variable.defs.binary_search(&segment.start).is_err()
+                    && variable.interval.covers(segment.start.previous())
+                {
+                    handovers.push((segment.start.previous(), segment.start, program.weight(segment.start.inst())));
                 }
+            }
+        }
+        for (leaving, arriving, weight) in handovers {
+            let from = self.at(var, leaving);
+            if from != id && chosen(from) {
+                // What was not written since the last store is not stored again.
+                let written = self.all[from].interval.into_iter().take(8).any(|it| variable.is_defined_in(it));
+                let store = if written { variable.store_price() } else { 0 };
+                self.link((from, leaving), (id, arriving), weight, variable.reload_price(), store);
             }
         }
     }
 
-    fn link(&mut self, from: RangeId, to: RangeId, weight: Cost, load: Cost, store: Cost) {
-        for (id, other, self_homeless, other_homeless) in [(from, to, load, store), (to, from, store, load)] {
+    fn link(&mut self, from: End, to: End, weight: Cost, load: Cost, store: Cost) {
+        for ((id, here), (other, there), self_homeless, other_homeless) in
+            [(from, to, load, store), (to, from, store, load)]
+        {
             self.all[id].affinities.push(Affinity {
                 other,
+                here,
+                there,
                 apart: weight * price::MOVE,
                 self_homeless: weight * self_homeless,
                 other_homeless: weight * other_homeless,
@@ -106,7 +182,7 @@ fn accumulate<K: PartialEq>(totals: &mut Vec<(K, Cost)>, key: K, cost: Cost) {
 
 fn rank_registers(range: &mut LiveRange, registers: &Registers) {
     let bank = registers.of(range.class).iter().copied();
-    let benefit = range.benefit();
+    let benefit = range.benefit;
     if range.interval.segments().is_empty() {
         (range.usable, range.ideal) = Default::default();
         return;

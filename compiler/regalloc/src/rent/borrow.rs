@@ -35,6 +35,10 @@ impl Spiller<'_> {
     /// Where a variable that must leave its register can wait for its next use, if anywhere.
     pub(super) fn refuge(&mut self, holders: &Holders, var: Var, inst: usize, avoid: RegSet) -> Option<Reg> {
         let (variable, pos) = (&self.variables.all[var], Pos::after(inst));
+        // Where one of its ranges hands over to the next, it moves to its new home.
+        if let Some(home) = self.home(var, pos).filter(|&home| !(avoid | holders.occupied).contains(home)) {
+            return Some(home);
+        }
         let block_end = self.program.blocks[self.program.block_of(inst)].span().end;
         let next = variable.occurrences_in(Segment { start: pos, end: block_end }).first()?.pos();
         let next_call = self.program.calls.partition_point(|call| call.inst <= inst);
@@ -62,10 +66,20 @@ impl Spiller<'_> {
 
     /// When a range whose home is `reg` next needs it.
     fn next_claim(&self, reg: Reg, pos: Pos) -> Pos {
-        let union = self.homes.union(reg);
-        let absent_owner = union.owner_at(pos).map(|id| &self.variables.all[self.homes.range(id).var]);
-        let returns = absent_owner.and_then(|it| it.occurrences_in(Segment { start: pos, end: Pos::NEVER }).first());
-        returns.map_or(Pos::NEVER, |occurrence| occurrence.pos()).min(union.next_start(pos))
+        let mut claim = Pos::NEVER;
+        for (segment, owner) in self.homes.union(reg).remaining(pos) {
+            if segment.start >= pos {
+                claim = claim.min(segment.start);
+            }
+            if segment.start > pos {
+                break;
+            }
+            // This owner is away from its home until its next occurrence.
+            let variable = &self.variables.all[self.homes.range(owner).var];
+            let returns = variable.occurrences_in(Segment { start: pos, end: Pos::NEVER }).first();
+            claim = claim.min(returns.map_or(Pos::NEVER, |occurrence| occurrence.pos()));
+        }
+        claim
     }
 
     /// How long `var` can do without its register. A clean value leaves more readily.

@@ -93,9 +93,10 @@ impl Spiller<'_> {
         for &previous in walked.iter().take(MOST_HEARD) {
             let (exit, weight) = (&self.exits[previous], self.program.edge_weight(previous, block));
             total += weight;
+            let known = arrivals.len();
             for (reg, var) in exit.iter().filter(|&(_, var)| self.is_live(var, start)) {
-                let dirty_weight = if exit.is_dirty(var) { weight } else { 0 };
-                match arrivals.iter_mut().find(|arrival| arrival.var == var) {
+                let dirty_weight = if exit.dirty.contains(reg) { weight } else { 0 };
+                match arrivals[..known].iter_mut().find(|arrival| arrival.var == var) {
                     Some(known) => {
                         (known.weight, known.dirty_weight) = (known.weight + weight, known.dirty_weight + dirty_weight)
                     }

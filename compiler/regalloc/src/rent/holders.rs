@@ -11,7 +11,7 @@ pub struct Holders {
     holder: [u32; Reg::COUNT],
     pub occupied: RegSet,
     /// The registers whose value is not in its slot.
-    dirty: RegSet,
+    pub dirty: RegSet,
 }
 
 const NOBODY: u32 = u32::MAX;
@@ -36,7 +36,7 @@ impl Holders {
     }
 
     pub fn find(&self, var: Var) -> Option<Reg> {
-        self.regs_of(var).iter().next()
+        self.iter().find(|&(_, holder)| holder == var).map(|(reg, _)| reg)
     }
 
     pub fn place_of(&self, var: Var) -> Place {

@@ -45,7 +45,42 @@ impl Step<'_> {
 }
 
 impl Spiller<'_> {
+    /// The usual case, which needs no transfer: the uses are in registers, and the result's home is
+    /// free. Says whether it is so.
+    fn step_in_place(&mut self, inst: usize, holders: &mut Holders) -> bool {
+        let first_operand = self.program.code.insts[self.program.original[inst]].operands.start;
+        let (mut result, mut dying) = (None, RegSet::EMPTY);
+        for (index, operand) in self.program.operands(inst).iter().enumerate() {
+            let var = self.variables.of(operand.vreg);
+            let reg = match operand.role {
+                Role::Use => holders.find(var),
+                Role::Def if result.is_none() => self.home(var, Pos::writing(inst)),
+                _ => None,
+            };
+            let Some(reg) = reg else { return false };
+            self.plan.regs[first_operand + index] = reg;
+            if operand.role == Role::Def {
+                result = Some((var, reg));
+                dying |= holders.regs_of(var);
+            } else if !self.variables.all[var].lives_through(inst) {
+                dying.insert(reg);
+            }
+        }
+        if result.is_some_and(|(_, home)| (holders.occupied - dying).contains(home)) {
+            return false;
+        }
+        holders.release(dying);
+        if let Some((var, home)) = result {
+            self.define(holders, var, inst, home);
+        }
+        true
+    }
+
     pub(super) fn step(&mut self, inst: usize, holders: &mut Holders) {
+        let is_call = matches!(self.program.kind(inst), Kind::Call(_));
+        if self.keeps_leases && !is_call && self.step_in_place(inst, holders) {
+            return;
+        }
         let operands = self.program.operands(inst);
         let mut step = Step {
             inst,
@@ -203,13 +238,23 @@ impl Spiller<'_> {
         self.plan.dropped[inst] = true;
         let (variables, pos) = (self.variables, Pos::writing(inst));
         let pairs = self.program.operands(inst).chunks(2).map(|pair| [0, 1].map(|side| variables.of(pair[side].vreg)));
-        let mut pairs: Vec<[Var; 2]> =
-            pairs.filter(|&[def, source]| def != source && self.is_wanted(def, inst)).collect();
+        let (mut pairs, kept): (Vec<[Var; 2]>, Vec<[Var; 2]>) =
+            pairs.filter(|&[def, _]| self.is_wanted(def, inst)).partition(|&[def, source]| def != source);
         pairs.sort_by_key(|&[def, _]| self.home(def, pos).is_none());
 
         let before = holders.clone();
         let lives_on = |var: Var| variables.all[var].lives_through(inst);
         holders.release(before.iter().filter(|&(_, var)| !lives_on(var)).map(|(reg, _)| reg).collect());
+        // A variable that is copied to itself moves only if another of its ranges takes over.
+        for [var, _] in kept {
+            let home = self.home(var, pos);
+            if let Some(home) =
+                home.filter(|_| home != self.home(var, Pos::reading(inst)) && before.find(var).is_some())
+            {
+                holders.forget(var);
+                holders.put(home, var, before.is_dirty(var));
+            }
+        }
         let mut copies = Vec::new();
         let mut written = RegSet::EMPTY;
         for &[def, var] in &pairs {
@@ -226,6 +271,6 @@ impl Spiller<'_> {
             }
             transfers.extend((copy.from != copy.to).then_some(copy));
         }
-        self.shuffle(inst, Moment::Operands, transfers, before.occupied | written);
+        self.shuffle(inst, Moment::Operands, transfers, before.occupied | holders.occupied | written);
     }
 }

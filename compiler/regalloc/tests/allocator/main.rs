@@ -4,5 +4,7 @@ mod builder;
 mod checker;
 mod large;
 mod random;
+mod sketch;
 mod spilling;
 mod steps;
+mod strategies;

@@ -7,6 +7,21 @@ use sysyc_regalloc::{Class, Clobbers, Kind, Options, RegSet, Registers, Role, St
 
 const CLASSES: [Class; 4] = [Class::Int, Class::Int, Class::Float, Class::Vector];
 
+const STEPS: &[Step] = &[
+    Step::FarLiveness,
+    Step::Split,
+    Step::Repair,
+    Step::Briggs,
+    Step::Freeze,
+    Step::Repeat,
+    Step::Evict,
+    Step::Requeue,
+    Step::LoopSplit,
+    Step::RegionSplit,
+    Step::Leases,
+    Step::Merge,
+];
+
 struct Generator {
     builder: Builder,
     rng: TestRng,
@@ -130,7 +145,7 @@ proptest! {
         seed: [u8; 32],
         count in prop::sample::select(vec![4, 4, 5, 6, 9, 16]),
         reuse_distance in 0..8u32,
-        without in prop::option::weighted(0.3, prop::sample::select(vec![Step::FarLiveness, Step::Split, Step::Leases, Step::Merge])),
+        without in prop::option::weighted(0.5, prop::sample::select(STEPS)),
     ) {
         let builder = generate(seed);
         let registers = Registers { reuse_distance, ..machine() }.cut_to(count);

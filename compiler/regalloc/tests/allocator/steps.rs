@@ -23,16 +23,13 @@ fn four_live_values(seed: usize) -> Builder {
 }
 
 #[test]
-fn perfect_coloring_removes_spills() {
+fn a_chordal_graph_is_colored_without_repair() {
     let registers = Registers { preserved: RegSet::EMPTY, ..machine() }.cut_to(4);
-    let mut imperfect_without = 0;
     for seed in 0..20 {
-        let [with, without] = compare(&four_live_values(seed), &registers, Step::PerfectColoring);
-        assert!(with.statistics.perfect);
-        assert_eq!((with.statistics.spills, with.statistics.moves, with.statistics.rents), (0, 0, 0));
-        imperfect_without += usize::from(!without.statistics.perfect && without.statistics.rents > 0);
+        let statistics = four_live_values(seed).allocate(&registers, &Options::default()).statistics;
+        assert!(statistics.perfect && statistics.own.evictions + statistics.own.splits == 0);
+        assert_eq!((statistics.spills, statistics.moves, statistics.rents), (0, 0, 0));
     }
-    assert!(imperfect_without > 0);
 }
 
 #[test]
@@ -48,7 +45,10 @@ fn leases_remove_reloads_within_a_block_and_across_an_edge() {
     code.block(1.0, &[]);
     code.consume(&[cold]);
 
-    let [with, without] = compare(&code, &machine().cut_to(4), Step::Leases);
+    // This strategy gives a spilled value a home for one instruction at a time.
+    let [with, without] = [None, Some(Step::Leases)].map(|without| {
+        code.allocate(&machine().cut_to(4), &Options { strategy: Strategy::Irc, without, ..Options::default() })
+    });
     assert!(!with.statistics.perfect);
     assert_eq!((with.statistics.spills, with.statistics.reloads), (1, 1));
     assert_eq!(without.statistics.reloads, 3);

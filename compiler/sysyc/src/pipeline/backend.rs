@@ -70,15 +70,21 @@ impl Compilation<'_> {
     }
 }
 
-/// The register allocator's figures, a row for each function.
+/// The register allocator's figures, a row for each function. Those after the strategy's name are its own.
 pub fn allocation_table(output: &Output) -> String {
     let width = output.statistics.iter().map(|(name, _)| name.len()).fold("function".len(), usize::max);
-    let mut text = format!("{:width$}  spills reloads  remats   rents   moves   saved perfect  strategy\n", "function");
+    let mut text =
+        format!("{:width$}  spills reloads  remats   rents   moves   saved perfect  strategy   ", "function");
+    text += "  homeless  unmerged evictions    splits coalesced    frozen    rounds      cost\n";
     for (name, figures) in &output.statistics {
         let counts = [figures.spills, figures.reloads, figures.remats, figures.rents, figures.moves, figures.saved];
         let counts = counts.map(|count| format!(" {count:7}")).concat();
         let perfect = if figures.perfect { "yes" } else { "no" };
-        text += &format!("{name:width$}{counts} {perfect:>7}  {}\n", figures.strategy.name());
+        let own = figures.own;
+        let own_counts = [own.homeless, own.unmerged, own.evictions, own.splits, own.coalesced, own.frozen, own.rounds];
+        let own_counts = own_counts.map(|count| format!(" {count:9}")).concat();
+        let strategy = figures.strategy.name();
+        text += &format!("{name:width$}{counts} {perfect:>7}  {strategy:11}{own_counts} {:9}\n", own.cost);
     }
     text
 }

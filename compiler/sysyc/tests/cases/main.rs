@@ -9,7 +9,8 @@ use libtest_mimic::{Arguments, Trial};
 use sysyc::suite::{Case, Compiler, Limits, Runner, Verdict, discover};
 use sysyc::{DEFAULT_STACK_MIB, Linkage, Target, Tools};
 
-const SUITES: [(&str, &[&str]); 3] = [("programs", &["O0", "O2"]), ("benchmarks", &["O2"]), ("invalid", &["O2"])];
+const SUITES: [(&str, &[&str]); 4] =
+    [("programs", &["O0", "O2"]), ("benchmarks", &["O2"]), ("pressure", &["O2"]), ("invalid", &["O2"])];
 const TIMEOUT: Duration = Duration::from_secs(300);
 /// Tensor temporaries must fit an ordinary stack.
 const TENSOR_STACK_MIB: u32 = 8;

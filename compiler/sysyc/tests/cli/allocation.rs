@@ -1,8 +1,8 @@
-//! What surrounds the register allocator: call context, shrink-wrapping and block layout.
+//! The register allocator on whole programs, and what surrounds it: call context, shrink-wrapping and block layout.
 //!
-//! The optimizer is left out, so that the functions stay as they are written.
+//! Mostly the optimizer is left out, so that the functions stay as they are written.
 
-use crate::{Folder, TARGETS};
+use crate::{Folder, TARGETS, project};
 
 /// The instructions of one function, without labels and directives.
 fn instructions(source: &str, function: &str, target: &str, flags: &str) -> Vec<String> {
@@ -100,5 +100,23 @@ fn a_small_return_block_is_copied_instead_of_jumped_to() {
     for target in TARGETS {
         let code = instructions(source, "f", target, "");
         assert_eq!((jumps(&code), code.iter().filter(|it| *it == "ret").count()), (0, 2), "{code:#?}");
+    }
+}
+
+/// The script also proves each allocation, and checks what each program prints.
+#[test]
+fn under_pressure_greedy_spills_no_more_than_linear_scan() {
+    let (script, programs) = (project("scripts/count-spills.sh"), project("testcases/pressure"));
+    for target in TARGETS {
+        let (script, programs) = (script.display(), programs.display());
+        let table =
+            Folder::new().stdout(&format!("'{script}' \"$SYSYC\" {target} 'greedy linear-scan irc' '{programs}'/*.sy"));
+        let count = |row: &str, column: usize| row.split(' ').nth(column).unwrap().parse::<u64>().unwrap();
+        let total = |column| table.lines().map(|row| count(row, column)).sum::<u64>();
+        assert!(0 < total(1) && total(1) < total(2), "{target}:\n{table}");
+        // Where no split can help, the two differ only by the luck of their ties.
+        for row in table.lines() {
+            assert!(100 * count(row, 1) <= 105 * count(row, 2), "{target}: {row}");
+        }
     }
 }
