@@ -1,6 +1,6 @@
 //! Shows machine IR to people. Nothing reads this text back.
 
-use super::{Function, Inst, Operand, Reg};
+use super::{Function, Inst, Memory, Operand, Reg};
 use crate::description::Description;
 use crate::symbols::Symbols;
 use std::fmt::Write;
@@ -50,5 +50,7 @@ fn instruction(inst: &Inst, successors: &[usize], target: &Description, symbols:
     };
     let (outputs, inputs) = (list(true), list(false));
     let equals = if outputs.is_empty() { "" } else { " = " };
-    format!("{outputs}{equals}{} {inputs}", target.info(inst.opcode).name).trim_end().to_owned()
+    let Memory { pointer, offset, stride, .. } = inst.memory;
+    let stream = stride.map(|stride| format!(" (p{pointer}{offset:+}, stride {stride})")).unwrap_or_default();
+    format!("{outputs}{equals}{} {inputs}{stream}", target.info(inst.opcode).name).trim_end().to_owned()
 }

@@ -4,6 +4,7 @@
 //! Pointers become `i64`s, and a few forms are made canonical so that patterns need only one spelling: subtracting a
 //! constant is adding, multiplying by a power of two is shifting, and a comparison has its constant on the right.
 
+mod addresses;
 mod calls;
 mod exits;
 mod operations;
@@ -15,6 +16,7 @@ use crate::description::Description;
 use crate::frame::place_locals;
 use crate::mir::{self, BlockId, Memory, Operand, Slot, Symbol};
 use crate::symbols::Symbols;
+use addresses::Addresses;
 use sysyc_ir::{self as ir, Module, Op, Provenance, SlotId, Table, Value};
 
 struct Builder<'a> {
@@ -26,6 +28,7 @@ struct Builder<'a> {
     data: &'a Data,
     symbols: &'a mut Symbols,
     provenance: Provenance,
+    addresses: Addresses<'a>,
     graph: Graph,
     nodes: Table<Value, Option<NodeId>>,
     locals: Table<SlotId, u32>,
@@ -54,6 +57,7 @@ pub fn build(
         data,
         symbols,
         provenance: Provenance::new(f),
+        addresses: Addresses::new(f),
         graph: Graph { head_line: f.head_line, ..Graph::default() },
         nodes: Table::default(),
         locals: Table::default(),

@@ -64,14 +64,16 @@ impl Builder<'_> {
             Op::Call(callee) => return self.call(callee, ty, args),
             Op::Load => {
                 let address = self.node(args[0]);
-                self.access(Kind::Load, ty, &[address], self.memory(args[0]))
+                let memory = self.memory(args[0], f.home(inst));
+                self.access(Kind::Load, ty, &[address], memory)
             }
             Op::Store => {
                 // The bits of a float constant are cheaper to make in an integer register.
                 let bits = f.as_const(args[0]).filter(|_| f.ty(args[0]) == ir::Type::F32);
                 let value = if let Some(bits) = bits { self.constant(Type::I32, bits) } else { self.node(args[0]) };
                 let address = self.node(args[1]);
-                self.access(Kind::Store, ty, &[value, address], self.memory(args[1]))
+                let memory = self.memory(args[1], f.home(inst));
+                self.access(Kind::Store, ty, &[value, address], memory)
             }
             Op::Cmp(cond) => self.compare(Kind::Icmp, ty, [cond, cond.swapped()].map(int_predicate), args),
             Op::FCmp(cond) => self.compare(Kind::Fcmp, ty, [cond, cond.swapped()].map(float_predicate), args),
@@ -123,15 +125,9 @@ impl Builder<'_> {
         self.place(kind, ty, &inputs)
     }
 
-    fn memory(&self, mut pointer: Value) -> Memory {
-        const MAX_STEPS: usize = 16;
+    fn memory(&mut self, pointer: Value, block: ir::Block) -> Memory {
         let f = self.f;
         let root = self.provenance.root(f, pointer);
-        let mut offset = 0i64;
-        for _ in 0..MAX_STEPS {
-            let Some((base, step)) = f.as_binary_const(pointer, Op::PtrAdd) else { break };
-            (pointer, offset) = (base, offset.wrapping_add(step));
-        }
         let object = root.map_or(Object::Unknown, |root| match f.op(root) {
             Op::Global(id) if self.module[id].constant => Object::Constant,
             Op::Global(id) => Object::Global(id.0),
@@ -140,6 +136,6 @@ impl Builder<'_> {
             Op::Param(_) | Op::Call(Callee::Lib(Lib::Malloc)) => Object::Private(root.0),
             _ => Object::Unknown,
         });
-        Memory { object, pointer: pointer.0, offset }
+        self.addresses.memory(object, pointer, block)
     }
 }
