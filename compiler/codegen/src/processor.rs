@@ -71,6 +71,14 @@ pub struct Sched {
     pub busy: u32,
     /// How many cycles after issue it reads an accumulator or a stored value, or a branch reads the flags.
     pub late_by: u32,
+    /// How many cycles before issue it needs a shifted operand.
+    pub early_by: u32,
+    /// How many cycles sooner the result reaches plain arithmetic, and whether this class is that.
+    pub sooner_by: u32,
+    pub is_plain: bool,
+    /// A second unit that must be free, or else `unit` again, and the slots for which it is held.
+    pub also_blocks: usize,
+    pub also_busy: u32,
 }
 
 impl Core {
@@ -79,9 +87,11 @@ impl Core {
     }
 
     /// The slots from the issue of `producer` until `consumer` can issue with its result. `is_late` says whether that
-    /// is the operand to which [`Sched::late_by`] applies.
+    /// is the operand to which [`Sched::late_by`] and [`Sched::early_by`] apply.
     pub fn delay(&self, producer: Sched, consumer: Sched, is_late: bool) -> u32 {
-        self.issue_width * producer.latency.saturating_sub(if is_late { consumer.late_by } else { 0 })
+        let ready =
+            if consumer.is_plain { producer.latency.saturating_sub(producer.sooner_by) } else { producer.latency };
+        self.issue_width * if is_late { (ready + consumer.early_by).saturating_sub(consumer.late_by) } else { ready }
     }
 }
 
@@ -101,13 +111,14 @@ impl<'a> Pipeline<'a> {
 
     /// The slot in which an instruction would issue next, if its operands allow it from `operands_at` on.
     pub fn earliest(&self, sched: Sched, operands_at: u32) -> u32 {
-        operands_at.max(self.unit_free_at[sched.unit]).max(self.next_slot)
+        operands_at.max(self.unit_free_at[sched.unit]).max(self.unit_free_at[sched.also_blocks]).max(self.next_slot)
     }
 
     /// Issues it, and gives that slot.
     pub fn issue(&mut self, sched: Sched, operands_at: u32) -> u32 {
         let at = self.earliest(sched, operands_at);
         self.next_slot = at + 1;
+        self.unit_free_at[sched.also_blocks] = at + sched.also_busy;
         self.unit_free_at[sched.unit] = at + sched.busy;
         self.finished = self.finished.max(at + self.core.issue_width * sched.latency);
         at

@@ -174,7 +174,12 @@ class Sched<Unit unit, int latency, int busy> {
   Unit Unit = unit;
   int Latency = latency;
   int Busy = busy;
-  int LateBy = 0;  // how many cycles after issue the instruction's `Late` operand is read, or a branch's flags
+  int LateBy = 0;          // how many cycles after issue it reads its `Late` operand, or a branch the flags
+  int EarlyBy = 0;         // or how many before
+  int SoonerBy = 0;        // how many cycles sooner its result reaches plain arithmetic
+  bit isPlain = 0;
+  Unit AlsoBlocks = unit;  // another unit that must be free, and for how many slots it is held
+  int AlsoBusy = 0;
 }
 
 // A cost is in cycles. What a core does not have is 0.
@@ -224,7 +229,7 @@ class Instruction<dag outputs, dag inputs, string syntax, Sched sched> {
   list<Register> Uses = [];
   list<Register> Defs = [];
   string Tied = "";            // the input that shares the register of the output
-  string Late = "";            // the input that is read late: an accumulator, or a stored value
+  string Late = "";            // the input that is read late (an accumulator, a stored value) or early (a shifted one)
   int Size = 4;                // at most, in bytes
   int Reach = 0;               // of a branch, in bytes
   int AccessBytes = 0;         // of a load or a store

@@ -34,25 +34,45 @@ def CortexA53 : Processor {
 foreach name = ["IntPipe", "MulPipe", "Divider", "MemoryPipe", "FloatPipe", "FloatDivider", "BranchPipe"] in
   def name : Unit;
 
-def Alu        : Sched<IntPipe, 1, 1>;
-def AluShifted : Sched<IntPipe, 2, 1>;
+// The shifter is a stage ahead of the adder, so it needs its operand a cycle sooner. That costs nothing unless the
+// operand is late. The forwarding paths are as GCC's cortex-a53.md has them.
+let isPlain = 1 in {
+  def Alu        : Sched<IntPipe, 1, 1>;
+  def AluShifted : Sched<IntPipe, 1, 1> { let EarlyBy = 1; }
+}
+def Shifter    : Sched<IntPipe, 1, 1>;
 def AluTwice   : Sched<IntPipe, 2, 2>;
 def Branch     : Sched<BranchPipe, 1, 2> { let LateBy = 1; }
-def Div32      : Sched<Divider, 9, 16>;
+def Div32      : Sched<Divider, 9, 16>;  // from 4 to 12 cycles, by its operands
 def Div64      : Sched<Divider, 13, 24>;
 
 let LateBy = 2 in {
-  def Mul32   : Sched<MulPipe, 3, 2>;
-  def Mul64   : Sched<MulPipe, 4, 4>;
-  def MulHigh : Sched<MulPipe, 6, 4>;
   def Store   : Sched<MemoryPipe, 1, 2>;
   def Store32 : Sched<MemoryPipe, 2, 4>;
 }
 
-// By the bytes that they move.
-def Load8  : Sched<MemoryPipe, 3, 2>;
-def Load16 : Sched<MemoryPipe, 4, 4>;
-def Load32 : Sched<MemoryPipe, 6, 8>;
+// A product or a load reaches plain arithmetic a cycle sooner than it reaches an address or a shift.
+let SoonerBy = 1 in {
+  let LateBy = 2 in {
+    def Mul32   : Sched<MulPipe, 3, 2>;
+    def Mul64   : Sched<MulPipe, 4, 4>;
+    def MulHigh : Sched<MulPipe, 6, 4>;
+  }
+  // By the bytes that they move.
+  def Load8  : Sched<MemoryPipe, 3, 2>;
+  def Load16 : Sched<MemoryPipe, 4, 4>;
+}
+
+// A load into float registers keeps the float pipes from issuing for as long as it writes them: a cycle for each 64
+// bits, by ncnn's note on the A53's dual issue.
+class FloatLoad<int latency, int busy, int blocking> : Sched<MemoryPipe, latency, busy> {
+  let AlsoBlocks = FloatPipe;
+  let AlsoBusy = blocking;
+}
+def FloatLoad4  : FloatLoad<3, 2, 1>;
+def FloatLoad8  : FloatLoad<3, 2, 2>;
+def FloatLoad16 : FloatLoad<4, 4, 4>;
+def Load32      : FloatLoad<6, 8, 8>;  // only a pair of vectors is so wide
 
 def FloatMove  : Sched<FloatPipe, 3, 1>;
 def FloatArith : Sched<FloatPipe, 4, 1>;

@@ -48,7 +48,7 @@ multiclass Shiftable<string mnemonic, Node node, Width w> {
   def : Pat<(node w.Reg:$a, w.Reg:$b), (Own<NAME # "rr">.I $a, $b)>;
   foreach s = [LSL, LSR, ASR] in {
     def s.Mnemonic : Instruction<(outs w.Reg:$d), (ins w.Reg:$n, w.Reg:$m, w.Shift:$by),
-                                 mnemonic # " $d, $n, $m, " # s.Mnemonic # " #$by", AluShifted>;
+                                 mnemonic # " $d, $n, $m, " # s.Mnemonic # " #$by", AluShifted> { let Late = "m"; }
     def : Pat<(node w.Reg:$a, (s.Node w.Reg:$b, w.Shift:$by)), (Own<NAME # s.Mnemonic>.I $a, $b, $by)>;
   }
 }
@@ -88,8 +88,8 @@ foreach w = [W, X] in {
   def : Pat<(xor R:$a, -1), (Own<"ORN" # w>.I XZR, $a)>;
 
   foreach s = [LSL, LSR, ASR] in {
-    def s # w # rr : TwoInputs<s.Mnemonic, R, R, Alu>;
-    def s # w # ri : WithImmediate<s.Mnemonic, w.RegSp, w.Shift>;
+    def s # w # rr : TwoInputs<s.Mnemonic, R, R, Shifter>;
+    def s # w # ri : WithImmediate<s.Mnemonic, w.RegSp, w.Shift> { let Sched = Shifter; }
     def : Pat<(s.Node R:$a, R:$by), (Own<s # w # "rr">.I $a, $by)>;
     def : Pat<(s.Node R:$a, w.Shift:$by), (Own<s # w # "ri">.I $a, $by)>;
   }
@@ -119,7 +119,7 @@ def : Pat<(i1 imm64:$imm), (CONSTANTW $imm)>;
 def : Pat<(add GPR32:$a, negative32:$k), (SUBWrr $a, (CONSTANTW (Negated $k)))>;
 
 def UBFXW : Instruction<(outs GPR32:$d), (ins GPR32:$n, shift32:$low, shift32:$width),
-                        "ubfx $d, $n, #$low, #$width", Alu>;
+                        "ubfx $d, $n, #$low, #$width", Shifter>;
 def short_shift : Immediate<0, 16>;
 def short_mask : Immediate<1, 0xffff> { let Predicate = low_mask.Predicate; }
 def : Pat<(and (srl GPR32:$a, short_shift:$low), short_mask:$mask), (UBFXW $a, $low, (Log2OfNext $mask))>;
@@ -129,7 +129,7 @@ def : Pat<(and (sra GPR32:$a, short_shift:$low), short_mask:$mask), (UBFXW $a, $
 
 def SXTW : OneInput<"sxtw", GPR64, GPR32sp, Alu>;
 def UXTW : Instruction<(outs GPR32:$d), (ins GPR32:$n), "mov $d, $n", Alu>;
-def SBFIZ : Instruction<(outs GPR64:$d), (ins GPR64:$n, shift32:$by), "sbfiz $d, $n, #$by, #32", Alu>;
+def SBFIZ : Instruction<(outs GPR64:$d), (ins GPR64:$n, shift32:$by), "sbfiz $d, $n, #$by, #32", Shifter>;
 def : Pat<(i64 (sext (i32 GPR32:$a))), (SXTW $a)>;
 def : Pat<(i64 (zext GPR32:$a)), (i64 (UXTW $a))>;
 def : Pat<(i32 (zext (i1 GPR32:$a))), (i32 $a)>;
@@ -138,7 +138,7 @@ def : Pat<(shl (shared (sext (i32 GPR32:$a))), shift32:$by), (SBFIZ $a, $by)>;
 
 multiclass Extendable<string mnemonic, Node node, Node extension, string extend> {
   def "" : Instruction<(outs GPR64sp:$d), (ins GPR64sp:$n, GPR32:$m, extend_shift:$by),
-                       mnemonic # " $d, $n, $m, " # extend # " #$by", AluShifted>;
+                       mnemonic # " $d, $n, $m, " # extend # " #$by", AluShifted> { let Late = "m"; }
   def : Pat<(node GPR64:$a, (extension (i32 GPR32:$b))), (Own<NAME>.I $a, $b, 0)>;
   def : Pat<(node GPR64:$a, (shl (shared (extension (i32 GPR32:$b))), extend_shift:$by)), (Own<NAME>.I $a, $b, $by)>;
 }

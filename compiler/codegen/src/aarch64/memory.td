@@ -60,13 +60,12 @@ multiclass Pair<dag results, dag values, string mnemonic, Size size, Sched sched
   }
 }
 
-multiclass Accesses<string suffix, RegisterClass reg, Size size> {
+// `one` and `two` are the classes of a load and of a paired load.
+multiclass Accesses<string suffix, RegisterClass reg, Size size, Sched one, Sched two> {
   let mayLoad = 1 in {
     // A pair of vectors takes as long to load as two, and holds back the first.
-    defm "LDR" # suffix : Forms<"ldr", !if(!le(size.Bytes, 8), "LDP" # suffix, ""), (outs reg:$t), (ins), size,
-                                !if(!le(size.Bytes, 8), Load8, Load16)>;
-    defm "LDP" # suffix : Pair<(outs reg:$t, reg:$u), (ins), "ldp", size,
-                              !if(!eq(size.Bytes, 4), Load8, !if(!eq(size.Bytes, 8), Load16, Load32))>;
+    defm "LDR" # suffix : Forms<"ldr", !if(!le(size.Bytes, 8), "LDP" # suffix, ""), (outs reg:$t), (ins), size, one>;
+    defm "LDP" # suffix : Pair<(outs reg:$t, reg:$u), (ins), "ldp", size, two>;
   }
   let mayStore = 1, Late = "t" in {
     defm "STR" # suffix : Forms<"str", "STP" # suffix, (outs), (ins reg:$t), size, Store>;
@@ -97,18 +96,18 @@ multiclass Modes<string suffix, RegisterClass reg, Size size> {
               (shared (add GPR64:$base, (anywhere (shl (anywhere (zext (i32 GPR32:$index))), size.Log)))), base, index>;
 }
 
-multiclass Memory<string suffix, RegisterClass reg, Size size>
-    : Accesses<suffix, reg, size>, Modes<suffix, reg, size> {}
+multiclass Memory<string suffix, RegisterClass reg, Size size, Sched one, Sched two>
+    : Accesses<suffix, reg, size, one, two>, Modes<suffix, reg, size> {}
 
-defm "" : Memory<"W", GPR32, Size4>;
-defm "" : Memory<"X", GPR64, Size8>;
-defm "" : Memory<"S", FPR32, Size4>;
-defm "" : Memory<"Q", VEC128, Size16>;
-defm "" : Accesses<"D", FPR64, Size8>;  // only for the registers that a function saves
+defm "" : Memory<"W", GPR32, Size4, Load8, Load8>;
+defm "" : Memory<"X", GPR64, Size8, Load8, Load16>;
+defm "" : Memory<"S", FPR32, Size4, FloatLoad4, FloatLoad8>;
+defm "" : Memory<"Q", VEC128, Size16, FloatLoad16, Load32>;
+defm "" : Accesses<"D", FPR64, Size8, FloatLoad8, FloatLoad16>;  // only for the registers that a function saves
 
 let mayLoad = 1, AccessBytes = 4 in {
   def LDRSW : Instruction<(outs GPR64:$t), (ins Base:$base, offset4:$offset), "ldrsw $t, [$base, #$offset]", Load8>;
-  def LD1R  : Instruction<(outs VEC:$t), (ins GPR64sp:$base), "ld1r {$t.4s}, [$base]", Load8>;
+  def LD1R  : Instruction<(outs VEC:$t), (ins GPR64sp:$base), "ld1r {$t.4s}, [$base]", FloatLoad4>;
 }
 def : Pat<(sext (i32 (load (anywhere (add GPR64:$base, offset4:$offset))))), (LDRSW $base, $offset)>;
 def : Pat<(splat (load GPR64:$base)), (LD1R $base)>;

@@ -33,7 +33,8 @@ def MVNI   : Instruction<(outs VEC:$d), (ins byte:$imm, byte_shift:$by), "mvni $
 def FMOVVi : Instruction<(outs VEC:$d), (ins float_imm:$imm), "fmov $d.4s, #$imm", VectorLogic>;
 let isRematerializable = 1 in {
   def CONSTANTV : Instruction<(outs VEC:$d), (ins simm32:$bits), "", VectorLogic> { let isPseudo = 1; }
-  def LITERAL : Instruction<(outs VEC128:$d), (ins literal:$s), "adrp x16, $s\n\tldr $d, [x16, :lo12:$s]", Load16> {
+  def LITERAL : Instruction<(outs VEC128:$d), (ins literal:$s), "adrp x16, $s\n\tldr $d, [x16, :lo12:$s]",
+                            FloatLoad16> {
     let Defs = [X16];
     let Size = 8;
   }

@@ -31,11 +31,15 @@ foreach name = ["IntPipe", "MulPipe", "Divider", "MemoryPipe", "FloatPipe", "Flo
 def Alu        : Sched<IntPipe, 1, 1>;
 def AluTwice   : Sched<IntPipe, 2, 2>;
 def Branch     : Sched<IntPipe, 1, 1>;
-def Mul        : Sched<MulPipe, 3, 2>;
-def Div32      : Sched<Divider, 22, 44>;
-def Div64      : Sched<Divider, 36, 72>;
 def Load       : Sched<MemoryPipe, 4, 2>;
 def FloatLoad  : Sched<MemoryPipe, 5, 2>;
 def Store      : Sched<MemoryPipe, 1, 2>;
-def FloatArith : Sched<FloatPipe, 4, 2>;
-def FloatDiv   : Sched<FloatDivider, 20, 36>;
+
+// These results are not bypassed: they reach the next instruction through the register file, three cycles later.
+def Mul        : Sched<MulPipe, 6, 2>;
+def FloatArith : Sched<FloatPipe, 7, 2>;
+def FloatDiv   : Sched<FloatDivider, 23, 40>;
+
+// About six cycles and one for each bit of the quotient; but 68 if the dividend is shorter than the divisor.
+def Div32      : Sched<Divider, 24, 48>;
+def Div64      : Sched<Divider, 38, 76>;

@@ -66,7 +66,7 @@ defm : Bitwise<and, AND, ANDI>;
 defm : Bitwise<or, OR, ORI>;
 defm : Bitwise<xor, XOR, XORI>;
 
-// Two cycles instead of three, and no register for the constant.
+// Two cycles instead of six, and no register for the constant.
 multiclass Multiplications<OperandKind reg, Instruction shift, Instruction plus, Instruction minus> {
   def : Pat<(mul reg:$a, power_plus_1:$k), (plus (shift $a, (HighBit $k)), $a)>;
   def : Pat<(mul reg:$a, power_minus_1:$k), (minus (shift $a, (Log2OfNext $k)), $a)> { let AddedComplexity = 1; }

@@ -76,7 +76,7 @@ impl Graph {
             }
             for (index, reg) in listed(Operand::defined).chain(implicit(info.defs)) {
                 // A result beyond those described is a base that is written back.
-                let written_back = Sched { latency: target.core.write_back_cost, ..info.sched };
+                let written_back = Sched { latency: target.core.write_back_cost, sooner_by: 0, ..info.sched };
                 let sched = if (info.outputs..IMPLICIT).contains(&index) { written_back } else { info.sched };
                 let old = states.insert(reg, RegisterState { writer: Some((at, sched)), ..RegisterState::default() });
                 let old = old.unwrap_or_default();

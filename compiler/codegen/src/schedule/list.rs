@@ -5,7 +5,7 @@
 //! region, and otherwise the first by a priority. No one priority suits all code, so each is tried, and the shortest
 //! schedule wins.
 
-use super::graph::Graph;
+use super::graph::{Graph, Node};
 use crate::description::Description;
 use crate::pressure::PerBank;
 use crate::processor::Pipeline;
@@ -117,7 +117,10 @@ fn schedule(
     let mut ready: Vec<usize> = (0..nodes.len()).filter(|&node| waiting[node] == 0).collect();
     let mut operands_at = vec![0; nodes.len()];
     let mut work_left = vec![0; target.core.units.len()];
-    nodes.iter().for_each(|node| work_left[node.sched.unit] += node.sched.busy);
+    for Node { sched, .. } in nodes {
+        work_left[sched.unit] += sched.busy;
+        work_left[sched.also_blocks] += sched.also_busy;
+    }
     let mut pipeline = Pipeline::new(&target.core);
     let mut order = Vec::with_capacity(nodes.len());
     while let Some(&oldest) = ready.iter().min() {
@@ -137,6 +140,7 @@ fn schedule(
         let sched = nodes[chosen].sched;
         let at = pipeline.issue(sched, operands_at[chosen]);
         work_left[sched.unit] -= sched.busy;
+        work_left[sched.also_blocks] -= sched.also_busy;
         budget.iter_mut().for_each(|budget| budget.issue(chosen));
         ready.retain(|&node| node != chosen);
         order.push(chosen);

@@ -1,6 +1,6 @@
 //! What the optimizer is told of each target, against what the back end does.
 
-use sysyc_codegen::Target;
+use sysyc_codegen::{Pipeline, Target};
 use sysyc_ir::{Callee, Cond, Cost, FCond, Lib, Op, Type};
 
 const CALL: Op = Op::Call(Callee::Lib(Lib::PutInt));
@@ -47,4 +47,27 @@ fn only_what_a_target_cannot_select_costs_a_call() {
             assert_eq!(is_priced(op, Type::V4I32), machine.vectors, "{op:?}");
         }
     }
+}
+
+#[test]
+fn the_a53_forwards_sooner_to_plain_arithmetic() {
+    let core = Target::AArch64.core();
+    let cycles = |from, to, is_late| core.delay(core.class(from).unwrap(), core.class(to).unwrap(), is_late) / 2;
+    for producer in ["Load8", "Mul32"] {
+        assert_eq!([cycles(producer, "Alu", false), cycles(producer, "AluShifted", false)], [2, 2]);
+        assert_eq!([cycles(producer, "Load8", false), cycles(producer, "AluShifted", true)], [3, 3]);
+    }
+    assert_eq!([cycles("Alu", "AluShifted", false), cycles("Alu", "AluShifted", true)], [1, 2]);
+}
+
+#[test]
+fn on_the_a53_a_vector_load_holds_up_vector_arithmetic() {
+    let core = Target::AArch64.core();
+    let second_slot = |first, second| {
+        let mut pipeline = Pipeline::new(core);
+        pipeline.issue(core.class(first).unwrap(), 0);
+        pipeline.issue(core.class(second).unwrap(), 0)
+    };
+    assert_eq!(["FloatLoad16", "FloatLoad8", "Load8"].map(|load| second_slot(load, "VectorAlu")), [4, 2, 1]);
+    assert_eq!(second_slot("FloatLoad16", "Alu"), 1);
 }

@@ -42,8 +42,10 @@ pub fn write(records: &Records, out: &mut String) -> Result<()> {
 
 /// The Rust for a scheduling class.
 pub fn sched(class: View) -> Result<String> {
-    let unit = unit_number(class, "Unit")?;
-    Ok(format!("Sched {{ unit: {unit}, {}}}", numbers(class, &["Latency", "Busy", "LateBy"])?))
+    let (unit, also) = (unit_number(class, "Unit")?, unit_number(class, "AlsoBlocks")?);
+    let figures = numbers(class, &["Latency", "Busy", "LateBy", "EarlyBy", "SoonerBy", "AlsoBusy"])?
+        + &flags(class, &["isPlain"])?;
+    Ok(format!("Sched {{ unit: {unit}, also_blocks: {also}, {figures}}}"))
 }
 
 fn unit_number(class: View, field: &str) -> Result<usize> {
