@@ -36,7 +36,7 @@ pub enum Command {
     Test(test::Arguments),
     /// Measure compilers beside each other, or beside an earlier run
     Bench(bench::Arguments),
-    /// Name the first pass that changes a program's behaviour
+    /// Name the first pass or back-end stage that changes a program's behaviour
     #[command(mut_arg("level", |level| level.default_value("2")))]
     Bisect(bisect::Arguments),
     /// List the passes that would run, in order

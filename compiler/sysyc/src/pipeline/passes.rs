@@ -68,6 +68,11 @@ impl Compilation<'_> {
         if self.options.passes.is_none() {
             return Ok(());
         }
+        self.run_required_passes(module)
+    }
+
+    /// Makes IR from any point of the pipeline fit for the back end.
+    pub fn run_required_passes(&mut self, module: &mut Module) -> Result<()> {
         self.run_passes(&pipeline(false), module, &mut |_, _, _| {})
     }
 

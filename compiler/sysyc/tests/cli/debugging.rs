@@ -63,7 +63,30 @@ fn remarks_name_the_loops_line() {
 #[test]
 fn bisect_clears_right_passes_and_blames_a_faulty_program() {
     let folder = Folder::new();
-    assert_holds(&folder.stdout("sysyc bisect dot.sy"), &["no pass changes"]);
+    assert_holds(&folder.stdout("sysyc bisect dot.sy"), &["no pass changes", "its machine code runs right"]);
+    let without_tools = folder.exits(0, "PATH=/nowhere; sysyc bisect dot.sy");
+    assert_holds(&without_tools.stdout, &["no pass changes", "stages are proved"]);
+    assert_holds(&without_tools.stderr, &["the machine code is not run: cannot find"]);
     folder.write("wild.sy", "int a[2];\nint main() { return a[getint()]; }");
     folder.refuses("echo 9 | sysyc bisect wild.sy --input -", "fails before any pass: out-of-bounds");
+}
+
+/// Bisects with an assembler that takes the instruction `from` for `to`, a fault that only real code can show.
+fn bisect_with_fault(folder: &Folder, program: &str, from: &str, to: &str) -> String {
+    let edit = format!("case $file in *.s) grep -q '^main:' $file && sed -i 's/\t{from}/\t{to}/' $file;; esac");
+    folder.write("cc", format!("#!/bin/sh\nfor file; do {edit}; done\nexec aarch64-linux-gnu-gcc \"$@\"\n"));
+    folder.exits(1, &format!("chmod +x cc; sysyc bisect --cc ./cc {program}")).stdout
+}
+
+#[test]
+fn bisect_runs_the_real_code_when_the_interpreter_sees_nothing() {
+    let folder = Folder::new();
+    folder.write("gap.sy", "int main() { int a = getint(), b = getint(), d = a - b; if (a < b) d = 0; return d; }");
+    folder.write("gap.in", "7 2");
+    let stage = bisect_with_fault(&folder, "gap.sy", "subs ", "adds ");
+    assert_holds(&stage, &["back-end stage `peephole` changes the behaviour:", "expected 5, got 9"]);
+    let pass = bisect_with_fault(&folder, "dot.sy", "mla ", "mls ");
+    assert_holds(&pass, &["pass `", "of the machine code, though not of the IR:"]);
+    let required = bisect_with_fault(&folder, "gap.sy", "bl getint", "bl getch");
+    assert_holds(&required, &["the machine code is wrong without any optional pass or stage:"]);
 }

@@ -1,13 +1,8 @@
-//! `sysyc bisect`: names the first pass after which the interpreter sees the program behave differently.
+//! The behaviour that every version of a program must keep, and the interpreter's check of that.
 
-use std::path::PathBuf;
-
-use clap::Args;
 use sysyc_ir::{Module, interp};
 
 use crate::error::{Error, Result};
-use crate::files;
-use crate::pipeline::{Compilation, Options, Step};
 use crate::suite::output_difference;
 
 /// A program this short is run after every pass. A longer one is searched by halving, which assumes that no later
@@ -16,58 +11,16 @@ const SHORT_PROGRAM_STEPS: u64 = 10_000_000;
 /// A program that takes this many times its first steps is taken to run for ever.
 const SLOWDOWN_LIMIT: u64 = 20;
 
-#[derive(Args)]
-pub struct Arguments {
-    /// The SysY program, or textual IR
-    program: PathBuf,
-    /// The program's standard input, or - for sysyc's own [default: NAME.in if there is one]
-    #[arg(long, value_name = "FILE")]
-    input: Option<PathBuf>,
-    #[command(flatten)]
-    options: Options,
-}
-
-pub fn run(arguments: &Arguments) -> Result<u8> {
-    let beside = Some(arguments.program.with_extension("in")).filter(|path| path.exists());
-    let input = arguments.input.clone().or(beside).map(|path| files::read_text(&path)).transpose()?;
-    let mut compilation = Compilation::open(&arguments.program, &arguments.options)?;
-    let mut module = compilation.translate()?;
-    let reference = Reference::record(&module, input.unwrap_or_default().into_bytes())?;
-
-    let mut versions = Vec::new();
-    let mut last_text = module.to_string();
-    compilation.verify = true;
-    compilation.optimize(&mut module, &mut |step, module, _| {
-        // A faulty pass may not know that it changed something, so the texts decide.
-        let text = module.to_string();
-        if text != last_text {
-            last_text = text;
-            versions.push((step, module.clone()));
-        }
-    })?;
-    compilation.report()?;
-    let modules: Vec<_> = versions.iter().map(|(_, module)| module).collect();
-    let Some((index, difference)) = reference.first_change(&modules) else {
-        files::print("no pass changes the program's behaviour; if its machine code is wrong, try --verify\n")?;
-        return Ok(0);
-    };
-    let (Step { position, name, .. }, _) = versions[index];
-    files::print(format!(
-        "pass `{name}`, number {position} in `sysyc passes`, changes the behaviour:\n{difference}\n"
-    ))?;
-    Ok(1)
-}
-
 /// What the program does before any pass.
-struct Reference {
-    input: Vec<u8>,
+pub struct Reference {
+    pub input: Vec<u8>,
     output: Vec<u8>,
     exit_code: u8,
-    steps: u64,
+    pub steps: u64,
 }
 
 impl Reference {
-    fn record(module: &Module, input: Vec<u8>) -> Result<Self> {
+    pub fn record(module: &Module, input: Vec<u8>) -> Result<Self> {
         let mut output = Vec::new();
         let outcome =
             interp::run(module, &mut &input[..], &mut output, interp::Options::default()).map_err(|trap| {
@@ -84,15 +37,20 @@ impl Reference {
         let mut output = Vec::new();
         match interp::run(module, &mut &self.input[..], &mut output, options) {
             Err(trap) => Some(format!("{trap}, at line {} in `{}`", trap.line, trap.function)),
-            Ok(outcome) if output == self.output && outcome.exit_code as u8 == self.exit_code => None,
-            Ok(outcome) => {
-                let difference = output_difference((&self.output, self.exit_code), (&output, outcome.exit_code as u8));
-                Some(difference.unwrap_or_else(|| "the output differs in white space".to_owned()))
-            }
+            Ok(outcome) => self.output_difference(&output, outcome.exit_code as u8),
         }
     }
 
-    fn first_change(&self, versions: &[&Module]) -> Option<(usize, String)> {
+    pub fn output_difference(&self, output: &[u8], exit_code: u8) -> Option<String> {
+        if output == self.output && exit_code == self.exit_code {
+            return None;
+        }
+        let difference = output_difference((&self.output, self.exit_code), (output, exit_code));
+        Some(difference.unwrap_or_else(|| "the output differs in white space".to_owned()))
+    }
+
+    /// The first version that the interpreter sees behave differently, and how.
+    pub fn first_change(&self, versions: &[&Module]) -> Option<(usize, String)> {
         let known_good = match self.steps {
             ..=SHORT_PROGRAM_STEPS => 0,
             _ => versions.partition_point(|module| self.difference(module).is_none()),
