@@ -13,6 +13,7 @@ mod llvm;
 mod page;
 mod portability;
 mod recipes;
+mod released;
 mod run;
 mod suites;
 mod views;
