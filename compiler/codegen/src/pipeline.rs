@@ -113,9 +113,9 @@ pub(crate) fn compile_with(
             for stage in stages.iter().filter(|stage| !stage.optional || options.runs(stage.name)) {
                 observer(stage.name, name);
                 let counted = options.count_changes && stage.optional;
-                let before = counted.then(|| context.text(&function, &symbols));
+                let before = counted.then(|| function.fingerprint());
                 context.run(stage, &mut function, tamper);
-                output.changes.extend(before.map(|before| (stage.name, before != context.text(&function, &symbols))));
+                output.changes.extend(before.map(|before| (stage.name, before != function.fingerprint())));
                 if let Some(allocated) = context.allocator.to_trace.take() {
                     output.trace.record(allocated, &mut function, &module, context.target, &symbols);
                 }
@@ -151,12 +151,6 @@ impl Context<'_> {
             validate::check_branches(function, &plan, self.target).unwrap_or_else(|problem| panic!("{problem}"));
         }
         plan
-    }
-
-    fn text(&self, function: &Function, symbols: &Symbols) -> String {
-        let mut text = String::new();
-        mir::print(function, self.target, symbols, &mut text);
-        text
     }
 
     fn verify(&self, function: &Function) {

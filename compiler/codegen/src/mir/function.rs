@@ -4,7 +4,8 @@ use super::frame::Frame;
 use super::inst::Inst;
 use super::operand::{Opcode, Reg, Symbol};
 use crate::description::Storage;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHasher};
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use sysyc_ir::Variables;
 
@@ -80,6 +81,16 @@ pub struct Loop {
 }
 
 impl Function {
+    /// A hash of the code, which tells whether a stage has changed it.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = FxHasher::default();
+        for &id in &self.layout {
+            (id, &self.blocks[id].successors).hash(&mut hasher);
+            self.blocks[id].insts.iter().for_each(|inst| (inst.opcode, &inst.operands).hash(&mut hasher));
+        }
+        hasher.finish()
+    }
+
     pub fn new_register(&mut self, storage: Storage) -> Reg {
         self.storages.push(storage);
         Reg::virtual_number(self.storages.len() - 1)
