@@ -43,7 +43,7 @@ pub enum Mode {
 
 /// Tests sysyc on generated programs against gcc, and shrinks those that fail.
 #[derive(Parser)]
-#[command(name = "sysyc-fuzz", version)]
+#[command(name = "sysyc-fuzz", version, args_override_self = true)]
 pub struct Options {
     /// The seed of the first program; the next programs take the next seeds
     #[arg(long, default_value_t = 1)]
