@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 const FOLDERS: [&str; 3] = ["../../testcases/programs", "../../testcases/benchmarks", "../opt/tests/passes"];
+/// These hold the programs of known faults, which the fuzzer must be able to find without their help.
+const LEFT_OUT: [&str; 2] = ["regressions", "faults"];
 /// Larger programs are there to test a limit of the compiler, and take too long to be of use here.
 const MAX_BYTES: usize = 40_000;
 
@@ -30,6 +32,9 @@ fn main() -> io::Result<()> {
 fn collect(folder: &Path, programs: &mut Vec<PathBuf>) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
+        if LEFT_OUT.iter().any(|name| path.ends_with(name)) {
+            continue;
+        }
         if path.is_dir() {
             collect(&path, programs)?;
         } else if path.extension().is_some_and(|extension| extension == "sy") {

@@ -15,12 +15,13 @@ macro_rules! family_files {
 const COMMON_RULES: &str = shapes_file!("common");
 
 /// What a family gets by the line `use idioms`.
-const IDIOMS: [&str; 5] = [
+const IDIOMS: [&str; 6] = [
     shapes_file!("idioms/data"),
     shapes_file!("idioms/values"),
     shapes_file!("idioms/actions"),
     shapes_file!("idioms/algorithms"),
     shapes_file!("idioms/recursion"),
+    shapes_file!("idioms/workloads"),
 ];
 
 const CORPUS_WEIGHT: usize = 10;
@@ -28,9 +29,12 @@ const CORPUS_WEIGHT: usize = 10;
 pub fn families() -> Vec<Family> {
     let files = family_files![
         "everyday" 28,
+        "structures" 10,
+        "kernels" 10,
+        "tasks" 10,
         "parallel" 10,
-        "descents" 7,
-        "limits" 1,
+        "descents" 9,
+        "limits" 2,
         "general" 3,
         "arithmetic" 3,
         "control" 3,
@@ -58,6 +62,8 @@ pub struct Family {
     pub shapes: Vec<Shape>,
     /// The common rules, then the family's own, which hide them.
     pub(super) rules: Vec<Rule>,
+    /// The `let` lines that hold for all shapes.
+    pub(super) lets: Vec<&'static str>,
     /// Top-level declarations, each of which joins the programs that use its name.
     pub(super) parts: Vec<Rule>,
 }
@@ -103,6 +109,7 @@ impl Family {
         for entry in entries(text, 0).filter(|entry| !entry.starts_with("//")) {
             match entry.split_once(' ').unwrap_or_default() {
                 ("rule", definition) => self.rules.push(Rule::read(definition)),
+                ("let", definition) => self.lets.push(definition),
                 ("part", definition) => self.parts.push(Rule::read(definition)),
                 ("idiom", definition) => self.add_idiom(Rule::read(definition)),
                 ("use", library) if library.trim() == "idioms" => IDIOMS.iter().for_each(|text| self.add_entries(text)),

@@ -13,6 +13,16 @@ const FILES: &[(&str, &str, &str)] = include!(concat!(env!("OUT_DIR"), "/corpus.
 /// A file of pass cases holds a program after each line that starts like this.
 const CASE_START: &str = "// case: ";
 const INPUT_START: &str = "// input: ";
+/// Pass cases that repeat a known fault. Like the folders of such programs, they are left out.
+const KNOWN_FAULTS: [&str; 7] = [
+    "a table stays out of a deep recursion",
+    "copies for tensor shapes that call each other",
+    "no room for a table",
+    "nor for a power of two",
+    "recursion above a wrapper repeats the call",
+    "so does a tree of calls",
+    "the sign of one lane says nothing of the others",
+];
 /// Numbers up to this are left alone when a program is scaled down.
 const SMALL: i32 = 12;
 
@@ -27,6 +37,7 @@ pub(super) fn shapes() -> Vec<Shape> {
             shapes.push(Shape { name, source: Source::Program { text, inputs } });
         }
     }
+    shapes.retain(|shape| !KNOWN_FAULTS.contains(&shape.name));
     shapes
 }
 

@@ -24,6 +24,7 @@ pub(super) struct Expansion {
 
 pub(super) fn expand(family: &Family, shape: Text, random: &mut Random) -> Expanded<Expansion> {
     let mut expander = Expander::new(family, random);
+    family.lets.iter().try_for_each(|definition| expander.define_values(definition))?;
     let mut code = shape;
     for entry in entries(shape, SHAPE_INDENT) {
         match entry.trim_start().split_once(' ') {

@@ -3,7 +3,7 @@
 
 use crate::case::Case;
 use crate::random::Random;
-use crate::syntax::{Declaration, Expr, Operator, Program, Scalar, Stmt, Type};
+use crate::syntax::{Declaration, Expr, Item, Operator, Program, Scalar, Stmt, Type};
 
 const MAX_TRIES: usize = 8;
 
@@ -14,11 +14,12 @@ pub(super) fn near_miss(mut case: Case, random: &mut Random) -> Case {
         if program.count_statements() == 0 || program.count_exprs() == 0 {
             break;
         }
-        match random.below(12) {
+        match random.below(13) {
             0..2 => mutate_statement(&mut program, random),
             2 | 3 => enclose_statement(&mut program, random),
             4 => graft_statement(&mut program, random),
             5 | 6 => mutate_number(&mut program, random),
+            7 => make_global(&mut program, random),
             _ => mutate_expr(&mut program, random),
         }
         // A mutant that prints much less has lost the means to show a fault.
@@ -90,6 +91,34 @@ fn graft_statement(program: &mut Program, random: &mut Random) {
     program.edit_statement(source, &mut |body, at| copy = Some(body[at].clone()));
     let target = random.between(source as i64 - 8, source as i64 + 8).clamp(0, count as i64 - 1);
     program.edit_statement(target as usize, &mut |body, at| drop(body.splice(at..at, copy.take())));
+}
+
+/// Lets one global stand for all locals of some name, as in programs that declare `i` and their buffers at the top.
+fn make_global(program: &mut Program, random: &mut Random) {
+    let mut locals = Vec::new();
+    program.for_each_body(&mut |body| {
+        for stmt in body {
+            if let Stmt::Declare(local) = stmt {
+                locals.push(Declaration { initializer: None, ..local.clone() });
+            }
+        }
+    });
+    if locals.is_empty() {
+        return;
+    }
+    let global = random.pick(&locals).clone();
+    program.for_each_body(&mut |body| {
+        body.retain_mut(|stmt| {
+            let Stmt::Declare(local) = stmt else { return true };
+            if local.name != global.name {
+                return true;
+            }
+            let Some(value) = local.initializer.take().filter(|_| local.dimensions.is_empty()) else { return false };
+            *stmt = Stmt::Assign(Expr::Place(global.name.clone(), Vec::new()), value);
+            true
+        });
+    });
+    program.items.insert(0, Item::Global(global));
 }
 
 /// Hides a number from the compiler, or changes it.
