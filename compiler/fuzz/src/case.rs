@@ -6,6 +6,9 @@ use std::{fs, io};
 use crate::syntax::Program;
 use crate::twin::{Behaviour, Twin, evaluate, lower};
 
+/// Code reaches data up to 2 GiB away, and the code itself and the C library lie in between.
+const MAX_GLOBAL_BYTES: usize = (2 << 30) - (2 << 20);
+
 pub struct Case {
     pub program: Program,
     pub twin: Twin,
@@ -17,6 +20,9 @@ impl Case {
     /// Fails with the reason if the program is invalid, is undefined, or takes more than `max_steps`.
     pub fn new(program: Program, input_seed: u64, max_steps: u64) -> Result<Case, String> {
         let twin = lower(&program).map_err(|reason| format!("invalid: {reason}"))?;
+        if twin.global_bytes() > MAX_GLOBAL_BYTES {
+            return Err("refused: its globals are too large to link".to_owned());
+        }
         let behaviour = evaluate(&twin, input_seed, max_steps).map_err(|reason| format!("refused: {reason}"))?;
         Ok(Case { program, twin, behaviour, input_seed })
     }

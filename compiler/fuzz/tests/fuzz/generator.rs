@@ -1,5 +1,6 @@
 use std::collections::HashSet;
 
+use sysyc_fuzz::case::Case;
 use sysyc_fuzz::generate::{draw, families, generate};
 use sysyc_fuzz::syntax::parse;
 
@@ -48,4 +49,13 @@ fn most_of_the_projects_own_programs_can_be_mutated() {
 fn printing_keeps_the_parentheses_that_matter_and_drops_the_descriptions_of_input() {
     let program = parse("int main() { return (1 - (2 - 3)) * -(-(4)) + (5 * getint(1, 9)); }").unwrap();
     assert_eq!(program.to_string(), "int main() {\n  return (1 - (2 - 3)) * -(-4) + 5 * getint();\n}\n");
+}
+
+#[test]
+fn globals_must_leave_room_for_the_code() {
+    let case = |words: usize| {
+        Case::new(parse(&format!("int a[{words}]; int main() {{ return a[1]; }}")).unwrap(), 1, 100).map(drop)
+    };
+    assert_eq!(case(536_000_000), Ok(()));
+    assert_eq!(case(536_800_000), Err("refused: its globals are too large to link".to_owned()));
 }
