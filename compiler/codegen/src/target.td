@@ -328,8 +328,6 @@ class Abilities {
   bit PostIncrement;
   bit WideningMultiply;
   int MaxOffset;
-  int MultiplyCost;
-  int DivideCost;
   Price Call;  // also the price of what has none
 }
 

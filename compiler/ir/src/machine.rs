@@ -40,13 +40,12 @@ pub struct Machine {
     pub issue_width: u32,
     /// Whether latencies must be hidden by unrolling and scheduling.
     pub in_order: bool,
-    pub multiply_cost: u32,
-    pub divide_cost: u32,
     pub mispredict_cost: u32,
     /// A call and its return, with the usual moves and saves, but without the callee's work.
     pub call_cost: u32,
 
     pub l1_bytes: u32,
+    pub l1_ways: u32,
     pub l2_bytes: u32,
     pub line_bytes: u32,
     /// A miss that the second level serves, and one that memory does.

@@ -1,4 +1,4 @@
-//! Types and operations. What each operation computes is defined once, in `eval`.
+//! Types and operations. What each operation computes is defined once, in `eval`, and the rest in `properties`.
 
 use crate::{FuncId, GlobalId, SlotId, StringId, SwitchId};
 
@@ -333,41 +333,4 @@ pub enum Op {
     /// `(i32)`, which must be an index into the jump table.
     Switch(SwitchId),
     Return,
-}
-
-impl Op {
-    /// The operations without a payload, by their names in the text form.
-    #[rustfmt::skip]
-    pub const PLAIN: &[(Op, &str)] = &[
-        (Op::Phi, "phi"), (Op::Add, "add"), (Op::Sub, "sub"), (Op::Mul, "mul"), (Op::Div, "div"), (Op::Rem, "rem"),
-        (Op::MulHi, "mulhi"), (Op::UMulHi, "umulhi"), (Op::And, "and"), (Op::Or, "or"), (Op::Xor, "xor"),
-        (Op::Shl, "shl"), (Op::LShr, "lshr"), (Op::AShr, "ashr"), (Op::Min, "min"), (Op::Max, "max"),
-        (Op::Abs, "abs"), (Op::PopCount, "popcount"), (Op::Clz, "clz"), (Op::FAdd, "fadd"), (Op::FSub, "fsub"),
-        (Op::FMul, "fmul"), (Op::FDiv, "fdiv"), (Op::FNeg, "fneg"), (Op::Select, "select"), (Op::SExt, "sext"),
-        (Op::ZExt, "zext"), (Op::Trunc, "trunc"), (Op::IntToFloat, "itof"), (Op::FloatToInt, "ftoi"),
-        (Op::Bitcast, "bitcast"), (Op::Splat, "splat"), (Op::Iota, "iota"), (Op::PtrAdd, "ptradd"),
-        (Op::Load, "load"), (Op::Store, "store"), (Op::Jump, "jump"), (Op::Branch, "branch"), (Op::Return, "return"),
-    ];
-
-    /// A value that belongs to no block and is available everywhere.
-    pub fn is_leaf(self) -> bool {
-        matches!(self, Op::Const(_) | Op::Param(_) | Op::Global(_) | Op::Slot(_) | Op::String(_) | Op::Unset)
-    }
-
-    pub fn is_terminator(self) -> bool {
-        matches!(self, Op::Jump | Op::Branch | Op::Switch(_) | Op::Return)
-    }
-
-    /// An instruction that depends on its operands alone, and may run anywhere that they are available.
-    pub fn is_pure(self) -> bool {
-        !(self.is_leaf() || self.is_terminator() || matches!(self, Op::Phi | Op::Load | Op::Store | Op::Call(_)))
-    }
-
-    pub fn is_commutative(self) -> bool {
-        self.is_associative() || matches!(self, Op::MulHi | Op::UMulHi | Op::FAdd | Op::FMul)
-    }
-
-    pub fn is_associative(self) -> bool {
-        matches!(self, Op::Add | Op::Mul | Op::And | Op::Or | Op::Xor | Op::Min | Op::Max)
-    }
 }

@@ -19,6 +19,10 @@ pub struct Provenance {
 impl Provenance {
     pub fn new(f: &Function) -> Provenance {
         let mut roots = Table::<Value, Root>::default();
+        // Without a phi or a select of pointers, `root` finds each object by walking back.
+        if !f.all_insts().any(|inst| f.ty(inst) == Type::Ptr && !matches!(f.op(inst), Op::Index(_) | Op::PtrAdd)) {
+            return Provenance { roots };
+        }
         let allocations = f.all_insts().filter(|&inst| f.callee(inst).is_some());
         let mut work: Vec<Value> = f.used_leaves().chain(allocations).filter(|&v| f.ty(v) == Type::Ptr).collect();
         for &root in &work {

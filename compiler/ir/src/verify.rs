@@ -9,7 +9,7 @@
 
 use std::fmt;
 
-use crate::{Block, Callee, Function, LANES, Lib, MAX_FORK_ARGS, Module, Op, Table, Type, Use, Value};
+use crate::{Block, Callee, Function, LANES, Lib, MAX_FORK_ARGS, Module, Op, Table, Type, Typing, Use, Value};
 
 #[derive(Debug)]
 pub struct VerifyError {
@@ -111,30 +111,22 @@ fn is_well_typed(module: &Module, f: &Function, inst: Value) -> bool {
     use Type::*;
     let ty = f.ty(inst);
     let args: smallvec::SmallVec<[Type; 4]> = f.args(inst).iter().map(|&arg| f.ty(arg)).collect();
+    match f.op(inst).properties().typing {
+        Typing::Alike(count, types) => {
+            return types.contains(&ty) && args.len() == count && args.iter().all(|&arg| arg == ty);
+        }
+        Typing::Converts(pairs) => return args.len() == 1 && pairs.contains(&(args[0], ty)),
+        Typing::Special => {}
+    }
     let is_number = |ty| matches!(ty, I32 | I64 | V4I32);
     let is_storable = |ty: Type| is_number(ty) || ty.is_float();
     match (f.op(inst), args.as_slice()) {
         (Op::Phi, _) => ty != Void && args.iter().all(|&arg| arg == ty),
-        (Op::Add | Op::Sub | Op::Mul | Op::MulHi | Op::UMulHi | Op::Min | Op::Max, &[a, b])
-        | (Op::Shl | Op::LShr | Op::AShr, &[a, b]) => is_number(ty) && a == ty && b == ty,
-        (Op::Div | Op::Rem, &[a, b]) => matches!(ty, I32 | I64) && a == ty && b == ty,
-        (Op::And | Op::Or | Op::Xor, &[a, b]) => ty.is_int() && a == ty && b == ty,
-        (Op::Abs | Op::PopCount | Op::Clz, &[a]) => ty.element() == I32 && a == ty,
-        (Op::FAdd | Op::FSub | Op::FMul | Op::FDiv, &[a, b]) => ty.is_float() && a == ty && b == ty,
-        (Op::FNeg, &[a]) => ty.is_float() && a == ty,
+
         (Op::Cmp(_), &[a, b]) => (is_number(a) || a == Ptr) && a == b && ty == a.condition(),
         (Op::FCmp(_), &[a, b]) => a.is_float() && a == b && ty == a.condition(),
         (Op::Select, &[c, a, b]) => ty != Void && c == ty.condition() && a == ty && b == ty,
-        (Op::SExt, &[a]) => (a, ty) == (I32, I64),
-        (Op::ZExt, &[a]) => matches!((a, ty), (I1, I32) | (I32, I64)),
-        (Op::Trunc, &[a]) => (a, ty) == (I64, I32),
-        (Op::IntToFloat, &[a]) => matches!((a, ty), (I32, F32) | (V4I32, V4F32)),
-        (Op::FloatToInt, &[a]) => matches!((a, ty), (F32, I32) | (V4F32, V4I32)),
-        (Op::Bitcast, &[a]) => {
-            matches!((a, ty), (I32, F32) | (F32, I32) | (V4I32, V4F32) | (V4F32, V4I32) | (Ptr, I64))
-        }
-        (Op::Splat, &[a]) => a.vector() == Some(ty),
-        (Op::Iota, []) => ty == V4I32,
+
         (Op::Extract(lane), &[a]) => usize::from(lane) < LANES && ty.vector() == Some(a),
         (Op::Insert(lane), &[a, b]) => usize::from(lane) < LANES && a == ty && b.vector() == Some(ty),
         (Op::Shuffle(picks), &[a, b]) => {

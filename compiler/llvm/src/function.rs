@@ -226,6 +226,7 @@ fn operation_name(op: Op) -> &'static str {
         Op::Extract(_) => "lane",
         Op::Insert(_) | Op::Shuffle(_) => "vector",
         Op::Reduce(how) => how.name(),
-        _ => Op::PLAIN.iter().find(|(plain, _)| *plain == op).map_or("value", |(_, name)| name),
+        _ if Op::PLAIN.contains(&op) => op.properties().name,
+        _ => "value",
     }
 }

@@ -1,6 +1,11 @@
 //! What every pass is given, and where it leaves its remarks.
 
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
 use sysyc_ir::Machine;
+
+use crate::analysis::Effects;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -9,6 +14,9 @@ pub struct Options {
     /// For testing: transform wherever it is legal, however little work there is.
     pub minimum_thresholds: bool,
 }
+
+/// Why a loop was left alone, for its remark. It gives one reason.
+pub type Refusal = &'static str;
 
 /// What was done to a source loop, or why not.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,23 +29,25 @@ pub struct Remark {
 }
 
 /// Serves one module.
-#[derive(Debug)]
 pub struct Context {
     pub options: Options,
     remarks: Vec<Remark>,
+
     pub(crate) running: &'static str,
-    /// Passes that have found nothing to do since the module last changed, and so need not run again.
-    pub(crate) settled: Vec<&'static str>,
+    /// By function, and last for the module as a whole: the passes that have found nothing to do since it last changed.
+    pub(crate) settled: Vec<Vec<&'static str>>,
+    /// Kept for as long as it is sure to be true.
+    pub(crate) effects: Option<Rc<Effects>>,
 }
 
 impl Context {
     pub fn new(options: Options) -> Context {
-        Context { options, remarks: Vec::new(), running: "", settled: Vec::new() }
+        Context { options, remarks: Vec::new(), running: "", settled: Vec::new(), effects: None }
     }
 
     /// By source line, and in the order of the passes within one. Copies of a loop share their remarks.
     pub fn remarks(&self) -> Vec<Remark> {
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         let is_new = |remark: &&Remark| remark.line != 0 && seen.insert((remark.line, remark.message.clone()));
         let mut remarks: Vec<Remark> = self.remarks.iter().filter(is_new).cloned().collect();
         remarks.sort_by_key(|remark| remark.line);

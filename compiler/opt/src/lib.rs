@@ -1,20 +1,16 @@
 //! The optimizer of sysyc. `pipeline` lists the passes in order, and `docs/optimizations.md` says when each is legal.
+//!
+//! Imports go one way: `algebra`, then `analysis` and `edit`, then `loops`, then `passes`, then `pipeline`.
 
-pub mod analysis;
-mod bounds;
+mod algebra;
+mod analysis;
 mod context;
-mod interproc;
+mod edit;
 mod loops;
-mod lower;
-mod memory;
-mod nests;
-mod pass;
+mod passes;
 mod pipeline;
-mod scalar;
-pub mod transform;
-pub mod vector;
-mod work;
+#[cfg(test)]
+mod tests;
 
-pub use context::{Context, Options, Remark};
-pub use pass::Pass;
-pub use pipeline::{find_pass, passes, pipeline};
+pub use context::{Context, Options, Refusal, Remark};
+pub use pipeline::{Form, PHASES, Pass, Phase, find_pass, passes, pipeline, run_in_order};

@@ -68,7 +68,5 @@ def : Abilities {
   let PostIncrement = 1;
   let WideningMultiply = 1;
   let MaxOffset = !div(offset4.Max, 4);
-  let MultiplyCost = Mul32.Latency;
-  let DivideCost = !add(Div32.Latency, 1);
   let Call = CallPrice;
 }

@@ -42,6 +42,7 @@ multiclass Equality<Constant condition, Instruction test> {
 defm : Equality<SETEQ, SEQZ>;
 defm : Equality<SETNE, SNEZ>;
 def : Pat<(icmp SETNE, (shared (and GPR:$a, 1)), 0), (ANDI $a, 1)>;
+def : Rule<Mask, (shared (icmp SETEQ, (shared (and GPR:$a, 1)), 0)), (ADDI (ANDI $a, 1), -1)>;
 
 def : Pat<(select Mask:$c, GPR:$a, GPR:$b), (XOR (AND (XOR $a, $b), $c), $b)>;
 let AddedComplexity = 5 in {

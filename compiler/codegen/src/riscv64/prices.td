@@ -39,7 +39,5 @@ def : Abilities {
   let PostIncrement = 0;
   let WideningMultiply = 0;
   let MaxOffset = simm12.Max;
-  let MultiplyCost = !sub(Mul.Latency, 3);  // the multiplier alone, as products overlap where divisions do not
-  let DivideCost = !sub(Div32.Latency, 2);  // likewise the divider alone
   let Call = CallPrice;
 }

@@ -104,6 +104,12 @@ impl Function {
     /// Adds a phi with one operand for each predecessor, in their order.
     pub fn add_phi_with(&mut self, block: Block, ty: Type, args: &[Value]) -> Value {
         let phi = self.create(Op::Phi, ty, args);
+        // It belongs to the line of what it merges, or else to that of its block.
+        let mut neighbours =
+            args.iter().copied().filter(|&arg| self.block_of(arg).is_some()).chain(self.block(block).last);
+        if let Some(line) = neighbours.find_map(|inst| Some(self.line(inst)).filter(|&line| line != 0)) {
+            self.set_line(phi, line);
+        }
         self.link(phi, block, self.block(block).first);
         phi
     }
@@ -155,10 +161,18 @@ impl Function {
     /// Makes a call void, whose callee has lost its result.
     pub fn discard_result(&mut self, call: Value) {
         self.node_mut(call).ty = Type::Void;
+        self.set_known_range(call, None);
     }
 
     pub fn set_line(&mut self, inst: Value, line: u32) {
         self.node_mut(inst).line = line;
+    }
+
+    pub fn set_known_range(&mut self, value: Value, range: Option<(i32, i32)>) {
+        match range {
+            Some(range) => self.known_ranges.insert(value, range),
+            None => self.known_ranges.remove(&value),
+        };
     }
 
     /// Notes that these source variables hold `value`. A constant is shared by all, and so belongs to none.

@@ -31,6 +31,8 @@ pub struct BlockHints {
     pub remainder: bool,
     /// The block heads a loop that has been unrolled or tiled as far as pays.
     pub unrolled: bool,
+    /// The block heads a piece of a loop's range that keeps the tests which the other pieces have lost.
+    pub border: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -74,6 +76,7 @@ pub struct Function {
     blocks: Vec<BlockData>,
     leaves: FxHashMap<(Op, Type), Value>,
     variables: Table<Value, Variables>,
+    known_ranges: FxHashMap<Value, (i32, i32)>,
     // Every edit of an edge drops these, so no pass has to say what it preserves.
     dominators: OnceCell<Rc<Dominators>>,
     loops: OnceCell<Rc<Loops>>,
@@ -95,6 +98,7 @@ impl Function {
             blocks: vec![BlockData::default()],
             leaves: FxHashMap::default(),
             variables: Table::default(),
+            known_ranges: FxHashMap::default(),
             dominators: OnceCell::new(),
             loops: OnceCell::new(),
         };
@@ -158,6 +162,12 @@ impl Function {
     /// The source variables that hold this value, or whose array it points into.
     pub fn variables(&self, value: Value) -> &[VariableId] {
         &self.variables[value]
+    }
+
+    /// The least and the greatest value that an `i32` parameter, load or call can give, where the whole program shows
+    /// more than the function does. It holds wherever the instruction is moved or copied to.
+    pub fn known_range(&self, value: Value) -> Option<(i32, i32)> {
+        self.known_ranges.get(&value).copied()
     }
 
     pub fn args(&self, value: Value) -> &[Value] {

@@ -128,6 +128,7 @@ impl<'a> ModuleReader<'a> {
             if line.eat("exclusive") {
                 f.exclusive_params.push(param);
             }
+            read_range(line, &mut f, param)?;
             define(&mut params, line, name, param)
         })?;
         line.expect(")")?;
@@ -208,6 +209,7 @@ impl<'a> BodyReader<'a, '_> {
                 (self.f.append(block, op, ty, &[]), line.list("!", skip_operand)?)
             }
         };
+        read_range(line, self.f, inst)?;
         if line.eat("!") {
             self.f.set_line(inst, line.number()?);
         }
@@ -301,16 +303,31 @@ fn skip_operand<'a>(line: &mut Line<'a>) -> Parsed<Operand<'a>> {
     Ok((start, None))
 }
 
+/// The `in [low, high]` that an `i32` parameter, load or call may have.
+fn read_range(line: &mut Line, f: &mut Function, value: Value) -> Parsed<()> {
+    let may_have = f.ty(value) == Type::I32 && matches!(f.op(value), Op::Param(_) | Op::Load | Op::Call(_));
+    if may_have && line.eat("in") {
+        line.expect("[")?;
+        let low = line.number()?;
+        line.expect(",")?;
+        let high = line.take("a number that is not less", |token| token.parse().ok().filter(|&high| low <= high))?;
+        line.expect("]")?;
+        f.set_known_range(value, Some((low, high)));
+    }
+    Ok(())
+}
+
 fn read_hints(line: &mut Line) -> Parsed<BlockHints> {
     let percent = |token: &str| token.parse().ok().filter(|&odds| odds <= 100);
     let odds = line.eat("odds").then(|| line.take("a percentage", percent)).transpose()?;
-    let hints = BlockHints { odds, remainder: line.eat("remainder"), unrolled: line.eat("unrolled") };
+    let [remainder, unrolled, border] = ["remainder", "unrolled", "border"].map(|hint| line.eat(hint));
+    let hints = BlockHints { odds, remainder, unrolled, border };
     line.end().map(|()| hints)
 }
 
 fn operation(mnemonic: &str) -> Option<Op> {
     match mnemonic.split_once('.') {
-        None => Op::PLAIN.iter().find(|(_, name)| *name == mnemonic).map(|&(op, _)| op),
+        None => Op::PLAIN.iter().copied().find(|op| op.properties().name == mnemonic),
         Some(("cmp", cond)) => Cond::from_name(cond).map(Op::Cmp),
         Some(("fcmp", cond)) => FCond::from_name(cond).map(Op::FCmp),
         Some(("reduce", how)) => Reduction::from_name(how).map(Op::Reduce),

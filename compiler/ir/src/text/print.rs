@@ -157,19 +157,21 @@ impl<'a> Printer<'a> {
     }
 
     fn mnemonic(op: Op) -> String {
-        match op {
-            Op::Cmp(cond) => format!("cmp.{}", cond.name()),
-            Op::FCmp(cond) => format!("fcmp.{}", cond.name()),
-            Op::Extract(lane) => format!("extract.{lane}"),
-            Op::Insert(lane) => format!("insert.{lane}"),
-            Op::Shuffle(picks) => format!("shuffle.{}", picks.map(|pick| pick.to_string()).concat()),
-            Op::Reduce(how) => format!("reduce.{}", how.name()),
-            Op::Index(stride) => format!("index.{stride}"),
-            Op::Call(Callee::Fork(_)) => "fork".into(),
-            Op::Call(_) => "call".into(),
-            Op::Switch(_) => "switch".into(),
-            _ => Op::PLAIN.iter().find(|(plain, _)| *plain == op).map_or("?", |(_, name)| name).into(),
-        }
+        let payload = match op {
+            Op::Cmp(cond) => cond.name().to_owned(),
+            Op::FCmp(cond) => cond.name().to_owned(),
+            Op::Extract(lane) | Op::Insert(lane) => lane.to_string(),
+            Op::Shuffle(picks) => picks.map(|pick| pick.to_string()).concat(),
+            Op::Reduce(how) => how.name().to_owned(),
+            Op::Index(stride) => stride.to_string(),
+            Op::Call(Callee::Fork(_)) => return "fork".into(),
+            _ => return op.properties().name.into(),
+        };
+        format!("{}.{payload}", op.properties().name)
+    }
+
+    fn range_text(&self, value: Value) -> String {
+        self.f.known_range(value).map_or(String::new(), |(low, high)| format!(" in [{low}, {high}]"))
     }
 
     fn operands(&self, inst: Value) -> String {
@@ -198,15 +200,16 @@ impl<'a> Printer<'a> {
             Type::Void => format!("  {mnemonic} {operands}"),
             ty => format!("  {} = {mnemonic} {} {operands}", self.operand(inst), ty.name()),
         };
-        text.trim_end().to_owned()
+        text.trim_end().to_owned() + &self.range_text(inst)
     }
 
     fn label_text(&self, block: Block) -> String {
-        let BlockHints { odds, remainder, unrolled } = self.f.hints(block);
+        let BlockHints { odds, remainder, unrolled, border } = self.f.hints(block);
         let mut text = self.label(block) + ":";
         text += &odds.map_or(String::new(), |odds| format!(" odds {odds}"));
         text += if remainder { " remainder" } else { "" };
         text += if unrolled { " unrolled" } else { "" };
+        text += if border { " border" } else { "" };
         text
     }
 
@@ -214,7 +217,7 @@ impl<'a> Printer<'a> {
         let f = self.f;
         let param = |&param: &Value| {
             let exclusive = if f.exclusive_params.contains(&param) { " exclusive" } else { "" };
-            format!("{}: {}{exclusive}", self.operand(param), f.ty(param).name())
+            format!("{}: {}{exclusive}{}", self.operand(param), f.ty(param).name(), self.range_text(param))
         };
         format!("func {} @{}({}) {{", f.ret.name(), f.name, list(f.params().iter().map(param)))
     }

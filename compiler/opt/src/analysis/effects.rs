@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use fixedbitset::FixedBitSet;
 use sysyc_ir::{Callee, Concurrency, FuncId, Function, GlobalId, Lib, Module, Op, Provenance, Table, Type, Value};
 
-use super::CallGraph;
+use crate::analysis::{CallGraph, Extents, parameter_extents};
 
 /// Past this many pointer parameters, all of them are taken to overlap.
 const MAX_PAIRED_PARAMS: usize = 48;
@@ -30,10 +30,6 @@ impl Objects {
 
     pub fn has_global(&self, id: GlobalId) -> bool {
         self.unknown || self.globals.contains(id.index())
-    }
-
-    pub fn has_param(&self, index: usize) -> bool {
-        self.unknown || self.params.contains(&(index as u32))
     }
 
     fn add(&mut self, f: &Function, provenance: &Provenance, pointer: Value) {
@@ -112,12 +108,15 @@ pub struct Effects {
     pub concurrency: Table<FuncId, Concurrency>,
     /// The globals that some concurrent function may write.
     pub written_concurrently: Objects,
+    pub extents: Extents,
 }
 
 impl Effects {
     pub fn new(module: &Module) -> Effects {
+        let calls = CallGraph::new(module);
         let mut effects = Effects {
-            calls: CallGraph::new(module),
+            extents: parameter_extents(module, &calls),
+            calls,
             summaries: Table::default(),
             library: Lib::ALL.iter().map(|&lib| Summary::of_library(lib)).collect(),
             bindings: Table::default(),

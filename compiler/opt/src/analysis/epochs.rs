@@ -2,7 +2,7 @@
 
 use sysyc_ir::{Block, Function, LoopId, Table, Value};
 
-use super::Memory;
+use crate::analysis::Memory;
 
 /// No timer call lies between two instructions of one epoch.
 #[derive(Default)]

@@ -1,8 +1,8 @@
 //! Alias analysis within one function, from the whole program's effect summaries and from subscripts.
 
-use sysyc_ir::{Concurrency, FuncId, Function, Global, Op, Provenance, Type, Value};
+use sysyc_ir::{Concurrency, Entity, FuncId, Function, Global, GlobalId, Op, Provenance, Type, Value};
 
-use super::{Address, Effects, Objects, Summary};
+use crate::analysis::{Address, Effects, Objects, Summary, extent};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Alias {
@@ -38,25 +38,35 @@ impl<'a> Memory<'a> {
         self.provenance.root(f, pointer)
     }
 
+    /// How many words lie behind a global, slot or parameter for certain.
+    pub fn extent(&self, f: &Function, base: Value) -> Option<u32> {
+        extent(f, self.id, self.globals, &self.effects.extents, base)
+    }
+
     /// The size of a global or slot.
     pub fn object_words(&self, f: &Function, root: Value) -> Option<u32> {
-        match f.op(root) {
-            Op::Global(id) => self.globals.get(id.index()).map(|global| global.words),
-            Op::Slot(id) => Some(f.slot_words()[id.index()]),
-            _ => None,
-        }
+        self.extent(f, root).filter(|_| !matches!(f.op(root), Op::Param(_)))
+    }
+
+    /// The globals that an object may be.
+    fn globals_of(&self, f: &Function, root: Option<Value>) -> Vec<usize> {
+        let reached = match root.map(|root| f.op(root)) {
+            Some(Op::Global(id)) => return vec![id.index()],
+            Some(Op::Param(index)) => self.effects.param_globals(self.id, index),
+            Some(_) => return Vec::new(),
+            None => None,
+        };
+        reached.map_or_else(|| (0..self.globals.len()).collect(), |set| set.ones().collect())
+    }
+
+    /// The globals that a pointer may point into.
+    pub fn globals_behind(&self, f: &Function, pointer: Value) -> impl Iterator<Item = GlobalId> + use<> {
+        self.globals_of(f, self.root(f, pointer)).into_iter().map(GlobalId::new)
     }
 
     /// Whether the object may be a constant, to which not even its own value may be written back.
     pub fn may_be_read_only(&self, f: &Function, root: Option<Value>) -> bool {
-        let is_constant = |index: usize| self.globals[index].constant;
-        let reached = match root.map(|root| f.op(root)) {
-            Some(Op::Global(id)) => return is_constant(id.index()),
-            Some(Op::Param(index)) => self.effects.param_globals(self.id, index),
-            Some(_) => return false,
-            None => None,
-        };
-        reached.map_or_else(|| (0..self.globals.len()).any(is_constant), |set| set.ones().any(is_constant))
+        self.globals_of(f, root).into_iter().any(|index| self.globals[index].constant)
     }
 
     /// Whether the other core may change some of the object while this function runs. No access to such an object

@@ -1,30 +1,19 @@
-//! Facts about the program. Each analysis is a snapshot, and changes nothing.
+//! Facts about the program that need no loop in canonical form. Each analysis is a snapshot.
 
+mod address;
 mod call_graph;
-mod counted;
-pub mod dependence;
+mod dependents;
 mod effects;
 mod epochs;
-mod evolution;
-mod interval;
-mod known_bits;
-mod linear;
+mod extent;
 mod memory;
 mod ownership;
-mod predictability;
 mod ranges;
-mod speculation;
+mod residues;
+mod trace;
+mod weights;
 
-pub use call_graph::CallGraph;
-pub use counted::Counted;
-pub use effects::{Effects, Objects, Summary};
-pub use epochs::Epochs;
-pub use evolution::{Counter, Evolution};
-pub use interval::Interval;
-pub use known_bits::KnownBits;
-pub use linear::{Address, Linear};
-pub use memory::{Alias, Location, Memory};
-pub use ownership::Section;
-pub use predictability::follows_data;
-pub use ranges::Ranges;
-pub use speculation::{Speculation, is_covered_by};
+pub use self::{
+    address::*, call_graph::*, dependents::*, effects::*, epochs::*, extent::*, memory::*, ownership::*, ranges::*,
+    residues::*, trace::*, weights::*,
+};

@@ -1,6 +1,6 @@
 //! The parts of arrays that the other core has promised not to change.
 //!
-//! `threads` proves the two cores independent while the nest is still as it was written. That proof does not survive
+//! `parallelize` proves the two cores independent while the nest is still as it was written. That proof does not survive
 //! later passes: under `if (i == 5)`, `a[i]` becomes `a[5]`, which both cores then name and only one owns. So what
 //! was proved is left in the code as a fact about addresses, a call of `own`, which no rewriting can make untrue.
 

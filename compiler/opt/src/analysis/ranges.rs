@@ -8,8 +8,8 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 use sysyc_ir::{Block, Cond, Dominators, Function, Op, Table, Type, Value};
 
-use super::{Counted, Interval};
-use crate::transform::Loop;
+use crate::algebra::Interval;
+use crate::analysis::subscripts;
 
 /// A value that is tested more often than this is not worth the time.
 const MAX_FACTS: usize = 24;
@@ -17,7 +17,7 @@ const MAX_FACTS: usize = 24;
 const MAX_ROUNDS: u32 = 10;
 const NARROWING_ROUNDS: u32 = 2;
 /// No object has more than 2^29 words, and `lower::addresses` takes at most 2^28 off a subscript.
-pub(super) const MAX_SUBSCRIPT: i64 = (1 << 29) + (1 << 28);
+pub const MAX_SUBSCRIPT: i64 = (1 << 29) + (1 << 28);
 /// Bounds to try in turn for a growing phi; the last lets `i + 1` be seen not to wrap after `i < n`.
 const WIDENING_STEPS: [i64; 3] = [(1 << 16) - 1, (1 << 30) - 1, i32::MAX as i64 - 1];
 
@@ -33,6 +33,9 @@ struct Fact {
     from: Block,
     claim: Claim,
 }
+
+/// For each induction variable that never wraps: its start, and whether it rises.
+pub type Monotone = Table<Value, Option<(Value, bool)>>;
 
 pub struct Ranges {
     dominators: Rc<Dominators>,
@@ -67,12 +70,8 @@ fn implied(f: &Function, condition: Value, truth: bool) -> SmallVec<[(Value, Con
 }
 
 impl Ranges {
-    pub fn new(f: &Function) -> Ranges {
-        Ranges::with_inputs(f, |_| None)
-    }
-
-    /// `input` may give the range of a parameter, a load or a call.
-    pub fn with_inputs(f: &Function, input: impl Fn(Value) -> Option<Interval>) -> Ranges {
+    /// `input` may give the range of a parameter, a load or a call. Most callers want `loops::value_ranges`.
+    pub fn new(f: &Function, monotone: &Monotone, input: impl Fn(Value) -> Option<Interval>) -> Ranges {
         let mut this = Ranges {
             dominators: f.dominators(),
             ranges: Table::filled_with(Interval::EMPTY),
@@ -92,7 +91,7 @@ impl Ranges {
                 _ => computed.push(value),
             }
         }
-        this.solve(f, &computed);
+        this.solve(f, &computed, monotone);
         this
     }
 
@@ -164,26 +163,21 @@ impl Ranges {
                 }
             }
             // A call might not return, so only the accesses ahead of the first are sure to happen.
-            for (mut pointer, _) in
-                f.insts(block).take_while(|&inst| f.callee(inst).is_none()).filter_map(|i| f.access(i))
-            {
-                while let Op::Index(4..) = f.op(pointer) {
-                    let subscript = f.arg(pointer, 1);
-                    let near = f.as_binary_const(subscript, Op::Add).filter(|(_, by)| by.abs() < MAX_SUBSCRIPT);
-                    let (value, shift) = near.unwrap_or((subscript, 0));
-                    if last_bounded[value].is_none_or(|above| !self.dominators.dominates(above, block)) {
-                        let bounds = Interval::new(-MAX_SUBSCRIPT - shift, MAX_SUBSCRIPT - shift);
-                        self.add_fact(f, value, block, Claim::Within(bounds));
-                        last_bounded[value] = Some(block);
-                    }
-                    pointer = f.arg(pointer, 0);
+            let accesses =
+                f.insts(block).take_while(|&inst| f.callee(inst).is_none()).filter_map(|inst| f.access(inst));
+            for step in accesses.flat_map(|(pointer, _)| subscripts(f, pointer).take_while(|step| step.stride >= 4)) {
+                let near = f.as_binary_const(step.value, Op::Add).filter(|(_, by)| by.abs() < MAX_SUBSCRIPT);
+                let (value, shift) = near.unwrap_or((step.value, 0));
+                if last_bounded[value].is_none_or(|above| !self.dominators.dominates(above, block)) {
+                    let bounds = Interval::new(-MAX_SUBSCRIPT - shift, MAX_SUBSCRIPT - shift);
+                    self.add_fact(f, value, block, Claim::Within(bounds));
+                    last_bounded[value] = Some(block);
                 }
             }
         }
     }
 
-    fn solve(&mut self, f: &Function, insts: &[Value]) {
-        let monotone = monotone_counters(f);
+    fn solve(&mut self, f: &Function, insts: &[Value], monotone: &Monotone) {
         // In any cycle, some edge leads back in this order.
         let mut rank = Table::<Block, usize>::default();
         self.dominators.reverse_postorder().iter().enumerate().for_each(|(at, &block)| rank[block] = at);
@@ -194,9 +188,9 @@ impl Ranges {
             let mut grew = false;
             for &inst in insts {
                 let (old, full) = (self.ranges[inst], Interval::full(f.ty(inst)));
-                let mut new = old.union(self.evaluate(f, inst, &monotone));
+                let mut new = old.union(self.evaluate(f, inst, monotone));
                 if f.op(inst) == Op::Phi && closes_cycle[f.home(inst)] {
-                    new = if round < MAX_ROUNDS { widen(old, new).intersection(full) } else { full };
+                    new = if round < MAX_ROUNDS { widened(old, new).intersection(full) } else { full };
                 }
                 grew |= new != old;
                 self.ranges[inst] = new;
@@ -206,11 +200,11 @@ impl Ranges {
             }
         }
         for &inst in (0..NARROWING_ROUNDS).filter(|_| has_cycle).flat_map(|_| insts) {
-            self.ranges[inst] = self.ranges[inst].intersection(self.evaluate(f, inst, &monotone));
+            self.ranges[inst] = self.ranges[inst].intersection(self.evaluate(f, inst, monotone));
         }
     }
 
-    fn evaluate(&self, f: &Function, inst: Value, monotone: &Table<Value, Option<(Value, bool)>>) -> Interval {
+    fn evaluate(&self, f: &Function, inst: Value, monotone: &Monotone) -> Interval {
         let (block, ty) = (f.home(inst), f.ty(inst));
         match (f.op(inst), f.args(inst)) {
             (Op::Phi, args) => {
@@ -232,26 +226,8 @@ impl Ranges {
     }
 }
 
-/// For each counter that its loop's test keeps from wrapping: its start, and whether it rises.
-fn monotone_counters(f: &Function) -> Table<Value, Option<(Value, bool)>> {
-    let mut counters = Table::default();
-    for lp in Loop::already_canonical(f) {
-        let is_bounded = |counted: &Counted| counted.is_exact && counted.cond != Cond::Ne;
-        // A rotated loop tests the stepped counter, so its first step goes untested.
-        let tests_counter = |counted: &Counted| {
-            let first =
-                f.as_const(counted.counter.start).zip(counted.step()).map(|(start, step)| start + i64::from(step));
-            counted.offset.as_constant() == Some(0)
-                || (counted.offset == counted.counter.step && first.is_some_and(|first| i32::try_from(first).is_ok()))
-        };
-        if let Some(counted) = Counted::of(f, &lp).filter(is_bounded).filter(tests_counter) {
-            counters[counted.counter.phi] = Some((counted.counter.start, counted.is_rising()));
-        }
-    }
-    counters
-}
-
-fn widen(old: Interval, new: Interval) -> Interval {
+/// Moves each end that has grown out to the next of a few fixed bounds, so that growth soon stops.
+pub fn widened(old: Interval, new: Interval) -> Interval {
     if old.is_empty() {
         return new;
     }

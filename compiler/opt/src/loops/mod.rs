@@ -1,10 +1,30 @@
-//! Passes over single loops.
+//! The loop framework: what all passes know of loops, and do to them. It holds no pass.
+//!
+//! `docs/architecture.md` lists its concepts.
 
-pub mod exit_test;
-pub mod full_unroll;
-pub mod hoist;
-pub mod peel;
-pub mod rotate;
-pub mod strength;
-pub mod unroll;
-pub mod unswitch;
+mod build;
+mod carried;
+mod cost;
+mod counted;
+mod dependence;
+mod effects;
+mod forest;
+mod guard;
+mod induction;
+mod level;
+mod predicates;
+mod predictability;
+mod promotion;
+mod recurrence;
+mod reduction;
+mod resume;
+mod safety;
+mod sweep;
+mod varying;
+mod version;
+
+pub use self::{
+    build::*, carried::*, cost::*, counted::*, dependence::*, effects::*, forest::*, guard::*, induction::*, level::*,
+    predicates::*, predictability::*, promotion::*, recurrence::*, reduction::*, resume::*, safety::*, sweep::*,
+    varying::*, version::*,
+};

@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 use libtest_mimic::{Arguments, Failed, Trial};
 use sysyc_codegen::Target;
 use sysyc_ir::{Builder, Lib, Machine, Module, interp};
-use sysyc_opt::{Context, Options, Pass};
+use sysyc_opt::{Context, Options, Pass, run_in_order};
 
 const SETTINGS: [&str; 6] = ["case", "passes", "until", "machine", "thresholds", "input"];
 const CHECKS: [&str; 8] = ["fires", "quiet", "has", "lacks", "count", "remark", "executes", "steps"];
@@ -140,7 +140,7 @@ impl Case {
         };
         if let Some(last) = self.values("until").next() {
             passes.truncate(
-                passes.iter().rposition(|pass| pass.name == last).ok_or("`until` names no pass that runs")? + 1,
+                passes.iter().rposition(|pass| pass.is_named(last)).ok_or("`until` names no pass that runs")? + 1,
             );
         }
         Ok(passes)
@@ -184,9 +184,10 @@ impl Case {
         let percent = limit.strip_prefix("at most ").and_then(|rest| rest.strip_suffix('%'));
         let percent: u64 = percent.ok_or("write `steps: at most N%`")?.parse()?;
         let (mut without, mut cx) = (self.module()?, Context::new(self.options()?));
-        for pass in self.passes()?.into_iter().filter(|pass| self.values("fires").all(|name| name != pass.name)) {
-            pass.run(&mut without, &mut cx);
-        }
+        let is_left_out = |pass: &Pass| self.values("fires").any(|name| pass.is_named(name));
+        run_in_order(&self.passes()?, |_, pass| {
+            Ok::<_, Failed>(!is_left_out(pass) && pass.run(&mut without, &mut cx))
+        })?;
         let (fast, slow) = (self.runs(module)?, self.runs(&without)?);
         Ok(fast.iter().zip(slow).any(|(fast, slow)| 100 * fast.steps <= percent * slow.steps))
     }
@@ -201,10 +202,11 @@ impl Case {
         let expected = self.behaviour(&module)?;
         let mut cx = Context::new(self.options()?);
         let mut fired = BTreeSet::new();
-        for pass in self.passes()? {
-            fired.extend(pass.run(&mut module, &mut cx).then_some(pass.name));
-            sysyc_ir::verify(&module).map_err(|error| format!("after {}: {error}", pass.name))?;
-        }
+        run_in_order(&self.passes()?, |_, pass| {
+            let changed = pass.run(&mut module, &mut cx);
+            fired.extend(changed.then_some(pass.name));
+            sysyc_ir::verify(&module).map(|()| changed).map_err(|error| format!("after {}: {error}", pass.name))
+        })?;
         let (text, actual) = (module.to_string(), self.behaviour(&module)?);
         if actual != expected {
             return Err(format!("behaviour changed from {expected:?} to {actual:?}\n{text}").into());

@@ -30,9 +30,10 @@ pub fn run(cli: &Cli, default_target: Target) -> Result<u8> {
 }
 
 fn list_passes(options: &Options) -> Result<()> {
-    let lines = (1..)
-        .zip(options.schedule()?)
-        .map(|(position, pass)| format!("{position:3}  {:20} {}\n", pass.name, pass.summary));
+    let lines = (1..).zip(options.schedule()?).map(|(position, pass)| {
+        let alias = pass.alias.map_or(String::new(), |alias| format!(" (also `{alias}`)"));
+        format!("{position:3}  {:20} {}{alias}\n", pass.name, pass.summary)
+    });
     let back_end = sysyc_codegen::optional_stages()
         .filter(|stage| options.level.optimizes() && !options.disable.iter().any(|name| name == stage));
     let back_end = back_end.map(|stage| format!("     {stage:20} (back end)\n"));

@@ -67,7 +67,11 @@ impl Ledger {
 
     /// For programs: a header, then each pass's name, runs, and runs that changed something, between tabs.
     pub fn pass_stats(&self) -> String {
-        let line = |account: &Account| Some(format!("{}\t{}\t{}\n", account.name, account.runs, account.changes?));
+        let line = |account: &Account| {
+            // The format knows each pass by the name that it was first released under.
+            let name = sysyc_opt::find_pass(&account.name).and_then(|pass| pass.alias).unwrap_or(&account.name);
+            Some(format!("{name}\t{}\t{}\n", account.runs, account.changes?))
+        };
         STATS_HEADER.to_owned() + &self.accounts.iter().filter_map(line).collect::<String>()
     }
 }

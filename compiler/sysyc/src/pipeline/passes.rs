@@ -1,7 +1,7 @@
 //! Runs the optimizer's passes, with the verifying, printing, timing and disabling that the flags ask for.
 
 use sysyc_ir::Module;
-use sysyc_opt::{Context, Pass, Remark, find_pass, pipeline};
+use sysyc_opt::{Context, Pass, Remark, find_pass, pipeline, run_in_order};
 
 use super::{Compilation, Options};
 use crate::error::{Error, Result, say};
@@ -42,8 +42,12 @@ impl Options {
             }
             None => pipeline(self.level.optimizes()),
         };
-        passes.retain(|pass| !self.disable.iter().any(|name| name == pass.name));
+        passes.retain(|pass| !self.disables(pass));
         Ok(passes)
+    }
+
+    fn disables(&self, pass: &Pass) -> bool {
+        self.disable.iter().any(|name| pass.is_named(name))
     }
 
     /// Whether any pass runs but those that the back end depends on.
@@ -79,13 +83,18 @@ impl Compilation<'_> {
     fn run_passes(&mut self, passes: &[&'static Pass], module: &mut Module, observer: Observer) -> Result<()> {
         let options = self.options;
         let mut context = options.context();
-        let holds = |names: &[String], wanted: &str| names.iter().any(|name| name == wanted);
-        for (position, pass) in (1..).zip(passes) {
-            let print =
-                |when: &str, module: &Module| say(format!("; {when} {} (pass {position})\n{module}", pass.name));
-            if holds(&options.print_before, pass.name) || holds(&options.print_before, EVERY_PASS) {
-                print("before", module);
+        run_in_order(passes, |position, pass| -> Result<bool> {
+            if options.disables(pass) {
+                return Ok(false);
             }
+            // A pass is called by whichever of its names the flag has.
+            let print = |when: &str, names: &[String], is_news: bool, module: &Module| {
+                let every = (is_news && names.iter().any(|name| name == EVERY_PASS)).then_some(pass.name);
+                if let Some(name) = names.iter().map(String::as_str).find(|name| pass.is_named(name)).or(every) {
+                    say(format!("; {when} {name} (pass {position})\n{module}"));
+                }
+            };
+            print("before", &options.print_before, true, module);
             self.ledger.enter(pass.name);
             let changed = pass.run(module, &mut context);
             self.ledger.leave();
@@ -93,12 +102,11 @@ impl Compilation<'_> {
             if changed {
                 module.spread_variables();
             }
-            if holds(&options.print_after, pass.name) || changed && holds(&options.print_after, EVERY_PASS) {
-                print("after", module);
-            }
+            print("after", &options.print_after, changed, module);
             self.verify_if_asked(module)?;
             observer(Step { position, name: pass.name, changed }, module, &context);
-        }
+            Ok(changed)
+        })?;
         if options.remarks {
             for Remark { line, applied, message, .. } in context.remarks() {
                 say(format!("{}:{line}: {}: {message}", self.name, if applied { "optimized" } else { "missed" }));

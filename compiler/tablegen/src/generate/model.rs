@@ -9,16 +9,16 @@ use std::fmt::Write;
 /// The fields of `Processor` that both get, and those that only `CORE` does.
 #[rustfmt::skip]
 const SHARED_NUMBERS: &[&str] = &[
-    "IssueWidth", "MispredictCost", "L1Bytes", "L2Bytes", "LineBytes", "L2Cost", "MemoryCost", "LineCost",
+    "IssueWidth", "MispredictCost", "L1Bytes", "L1Ways", "L2Bytes", "LineBytes", "L2Cost", "MemoryCost", "LineCost",
     "MissesInFlight", "PrefetchedStreams", "PrefetchStrideLines", "PageBytes", "FirstTouchCost",
 ];
 #[rustfmt::skip]
 const CORE_NUMBERS: &[&str] = &[
     "Window", "IntQueue", "MemoryQueue", "FloatQueue", "WriteBackCost", "LoopAlignment", "L1iBytes", "L1iWays",
-    "L1Ways", "L2Ways", "MicroTlbPages", "TlbPages", "TlbMissCost",
+    "L2Ways", "MicroTlbPages", "TlbPages", "TlbMissCost",
 ];
 
-const ABILITY_NUMBERS: &[&str] = &["IntRegisters", "FloatRegisters", "MaxOffset", "MultiplyCost", "DivideCost"];
+const ABILITY_NUMBERS: &[&str] = &["IntRegisters", "FloatRegisters", "MaxOffset"];
 const ABILITY_FLAGS: &[&str] =
     &["Vectors", "Select", "BitCounting", "IndexedAddressing", "PostIncrement", "WideningMultiply"];
 

@@ -1,0 +1,73 @@
+//! Small formulas that several passes write.
+
+use sysyc_ir::{Builder, Cond, Op, Type, Value};
+
+pub fn none_negative(b: &mut Builder, values: &[Value]) -> Value {
+    let signs = values.iter().copied().reduce(|so_far, next| b.or(so_far, next)).unwrap_or_else(|| b.f.int(0));
+    b.cmp_const(Cond::Gt, signs, -1)
+}
+
+pub fn unsigned_min(b: &mut Builder, value: Value, limit: i32) -> Value {
+    let limit = b.f.int(limit);
+    let is_below = b.cmp(Cond::ULt, value, limit);
+    b.select(is_below, value, limit)
+}
+
+/// Shifts by up to 63 places, where a plain shift of an `i32` would take the amount modulo 32.
+pub fn long_shift(b: &mut Builder, op: Op, value: Value, places: Value) -> Value {
+    let wide = if op == Op::AShr { b.sext(value) } else { b.zext(value) };
+    let places = b.zext(places);
+    let shifted = b.binary(op, wide, places);
+    b.trunc(shifted)
+}
+
+/// An `i32` with the lowest `count` bits set, for a count of up to 63.
+pub fn low_bits(b: &mut Builder, count: Value) -> Value {
+    let one = b.f.int(1);
+    let power = long_shift(b, Op::Shl, one, count);
+    b.add_const(power, -1)
+}
+
+/// Divides by two to a power of up to 62, rounding towards zero.
+pub fn divide_by_power_of_two(b: &mut Builder, value: Value, places: Value) -> Value {
+    let (wide, places, one) = (b.sext(value), b.zext(places), b.f.constant(Type::I64, 1));
+    let power = b.shl(one, places);
+    let (mask, sign) = (b.add_const(power, -1), b.ashr_const(wide, 63));
+    let rounding = b.and(sign, mask);
+    let rounded = b.add(wide, rounding);
+    let quotient = b.ashr(rounded, places);
+    b.trunc(quotient)
+}
+
+/// `(start + factor * times) % modulus` without overflow. `times` is unsigned, and the others are not negative.
+pub fn multiply_add_modulo(b: &mut Builder, start: Value, factor: Value, times: Value, modulus: Value) -> Value {
+    let (start, factor, times, modulus) = (b.sext(start), b.sext(factor), b.zext(times), b.sext(modulus));
+    let product = b.mul(factor, times);
+    let sum = b.add(product, start);
+    let residue = b.binary(Op::Rem, sum, modulus);
+    b.trunc(residue)
+}
+
+/// `(x + y) % modulus` for scalars or vectors in `0..modulus`.
+pub fn add_residues(b: &mut Builder, x: Value, y: Value, modulus: Value) -> Value {
+    let sum = b.add(x, y);
+    let excess = b.sub(sum, modulus);
+    let is_negative = b.ashr_const(excess, 31);
+    let correction = b.and(is_negative, modulus);
+    b.add(excess, correction)
+}
+
+/// Rounds an `i64` that is not negative down to a multiple.
+pub fn round_down(b: &mut Builder, value: Value, multiple: i64) -> Value {
+    if multiple.count_ones() == 1 {
+        return b.and_const(value, -multiple);
+    }
+    let quotient = b.binary_const(Op::Div, value, multiple);
+    b.mul_const(quotient, multiple)
+}
+
+/// `0 <= value && value < modulus`.
+pub fn emit_is_residue(b: &mut Builder, value: Value, modulus: Value) -> Value {
+    let (is_natural, is_below) = (b.cmp_const(Cond::Ge, value, 0), b.cmp(Cond::Lt, value, modulus));
+    b.and(is_natural, is_below)
+}

@@ -1,0 +1,38 @@
+//! Division by a constant without dividing, for scalars and vectors alike.
+//! After Granlund and Montgomery, "Division by Invariant Integers using Multiplication".
+
+use sysyc_ir::{Builder, Op, Value};
+
+/// `x / d` is `x * multiplier >> shift`, plus one if `x` is negative.
+pub struct Reciprocal {
+    /// `2^shift / d`, rounded up. It has up to 32 bits.
+    pub multiplier: i64,
+    pub shift: i64,
+}
+
+impl Reciprocal {
+    /// The least shift at which the error stays below one for all dividends in `-largest..largest`.
+    pub fn of(divisor: i64, largest: i64) -> Reciprocal {
+        let multiplier = |shift: i64| (1 << shift) / divisor + 1;
+        let is_precise = |&shift: &i64| (multiplier(shift) * divisor - (1 << shift)) * largest <= 1 << shift;
+        let shift = (32..62).find(is_precise).unwrap_or(62);
+        Reciprocal { multiplier: multiplier(shift), shift }
+    }
+}
+
+/// `Div` or `Rem` by plus or minus a power of two. A shift rounds down, so a negative dividend first gains `power - 1`.
+pub fn by_power_of_two(b: &mut Builder, op: Op, dividend: Value, divisor: i64, is_non_negative: bool) -> Value {
+    let shift = i64::from(divisor.abs().ilog2());
+    let mut biased = dividend;
+    if shift > 0 && !is_non_negative {
+        let sign = if shift == 1 { dividend } else { b.ashr_const(dividend, 31) };
+        let bias = b.lshr_const(sign, 32 - shift);
+        biased = b.add(dividend, bias);
+    }
+    if op == Op::Rem {
+        let multiple = b.and_const(biased, -divisor.abs());
+        return b.sub(dividend, multiple);
+    }
+    let quotient = b.ashr_const(biased, shift);
+    if divisor < 0 { b.neg(quotient) } else { quotient }
+}

@@ -1,0 +1,15 @@
+//! The edits that passes share: one cloner, one SSA repairer, one outliner, and the vector form of an instruction.
+
+mod calls;
+mod dead_code;
+mod outline;
+mod region;
+mod selects;
+mod ssa;
+mod tables;
+mod vector_division;
+mod widen;
+
+pub use self::{
+    calls::*, dead_code::*, outline::*, region::*, selects::*, ssa::*, tables::*, vector_division::*, widen::*,
+};

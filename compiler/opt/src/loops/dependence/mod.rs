@@ -1,0 +1,13 @@
+//! Dependence analysis: which accesses of a loop or a nest can touch the same word, and in what order.
+
+mod axis;
+mod describe;
+mod distance;
+mod footprint;
+mod lanes;
+mod nest;
+mod range_test;
+mod samples;
+mod slices;
+
+pub use self::{axis::*, describe::*, footprint::*, lanes::*, nest::*, samples::*, slices::*};

@@ -1,0 +1,9 @@
+//! Passes that compute less: they skip iterations, and replace loops by formulas.
+
+pub mod bits;
+pub mod closed;
+pub mod evaluate;
+pub mod invariant_loops;
+pub mod modular_product;
+pub mod rounds;
+pub mod tabulate;

@@ -1,0 +1,172 @@
+//! Inlining, callees first. A call is inlined if it is the callee's last, or if the callee is small for how often
+//! the call runs. `recursion` inlines a small function into itself, which saves the calls nearest the leaves.
+
+use rustc_hash::FxHashMap;
+use sysyc_ir::{Block, Callee, FuncId, Function, Module, Op, Table, Type, Value, Variables};
+
+use super::size;
+use crate::Context;
+use crate::analysis::CallGraph;
+use crate::edit::Region;
+use crate::loops::register_need;
+
+/// No larger than the call itself.
+const TINY: usize = 12;
+const SMALL: usize = 40;
+/// For calls in loops and in recursive functions.
+const HOT: usize = 160;
+/// Past this, a caller takes only tiny callees.
+const MAX_CALLER: usize = 3000;
+/// A frame may grow to this, or by a few words.
+const MAX_FRAME_WORDS: u64 = 1 << 16;
+const FEW_WORDS: u64 = 32;
+/// Once a run has pasted this many instructions, and four for each of the program's, it takes only tiny callees.
+const BUDGET: usize = 30_000;
+/// Values that would not fit the scratch registers take room in the frame, on every level of a recursion.
+const MAX_LIVE_IN_RECURSION: usize = 14;
+/// What a recursive function may grow to.
+const MAX_RECURSIVE: usize = 130;
+
+fn frame_words(f: &Function) -> u64 {
+    f.used_slots().map(|(slot, _)| u64::from(f.slot_words()[slot.index()])).sum()
+}
+
+/// The most values that any one block keeps in registers.
+fn most_live(f: &Function) -> usize {
+    let needs = f.blocks().map(|block| register_need(f, &f.inst_list(block), |value| !f.op(value).is_leaf()));
+    needs.map(|(shared, own)| shared + own).max().unwrap_or(0)
+}
+
+fn direct_calls(f: &Function) -> Vec<(Value, FuncId)> {
+    let insts = f.loops().order().iter().flat_map(|&block| f.insts(block)).collect::<Vec<_>>();
+    insts
+        .into_iter()
+        .filter_map(|inst| if let Some(Callee::Func(id)) = f.callee(inst) { Some((inst, id)) } else { None })
+        .collect()
+}
+
+pub fn run(module: &mut Module, _: &mut Context) -> bool {
+    let calls = CallGraph::new(module);
+    let mut measures = Table::<FuncId, (usize, u64)>::default();
+    let (mut changed, mut room) = (false, BUDGET + 4 * module.functions.iter().map(size).sum::<usize>());
+    for caller in calls.bottom_up() {
+        let (loops, is_recursive) = (module[caller].loops(), calls.is_recursive(caller));
+        let (mut total, mut frame) = (size(&module[caller]), frame_words(&module[caller]));
+        let mut sites = direct_calls(&module[caller]);
+        sites.retain(|&(_, callee)| !calls.is_recursive(callee) && !calls.is_forked(callee));
+        let mut chosen = Vec::new();
+        // The hottest calls get the room first.
+        let depth = |call: Value| loops.block_depth(module[caller].home(call));
+        let mut by_heat: Vec<usize> = (0..sites.len()).collect();
+        by_heat.sort_by_key(|&at| std::cmp::Reverse(depth(sites[at].0)));
+        for at in by_heat {
+            let (call, callee) = sites[at];
+            let (callee_size, callee_frame) = measures[callee];
+            let limit = match calls.call_sites(callee).len() {
+                _ if total + callee_size > MAX_CALLER || callee_size > room => TINY,
+                1 => MAX_CALLER,
+                _ if depth(call) > 0
+                    || is_recursive
+                    || !module[caller].is_main() && module[callee].loops().count() == 0 =>
+                {
+                    HOT
+                }
+                _ => SMALL,
+            };
+            let frame_fits = || match is_recursive {
+                // Every level of the recursion would hold the callee's arrays, where only the deepest did.
+                true => callee_frame == 0 && most_live(&module[callee]) <= MAX_LIVE_IN_RECURSION,
+                false => callee_frame <= FEW_WORDS || frame + callee_frame <= MAX_FRAME_WORDS,
+            };
+            if callee_size <= limit && frame_fits() {
+                (total, frame) = (total + callee_size, frame + callee_frame);
+                room = room.saturating_sub(callee_size);
+                chosen.push(at);
+            }
+        }
+        // Backwards, so that splitting a block at many calls moves each instruction once.
+        chosen.sort_unstable();
+        let mut bodies: FxHashMap<FuncId, Body> = FxHashMap::default();
+        for (call, callee) in chosen.into_iter().rev().map(|at| sites[at]) {
+            bodies.entry(callee).or_insert_with(|| Body::of(&module[callee])).inline(&mut module[caller], call);
+            changed = true;
+        }
+        measures[caller] = (total, frame);
+    }
+    changed
+}
+
+pub fn recursion(module: &mut Module, _: &mut Context) -> bool {
+    let mut changed = false;
+    for (id, f) in module.function_ids().zip(&mut module.functions) {
+        let own_calls = |f: &Function| {
+            direct_calls(f).into_iter().filter(|site| site.1 == id).map(|site| site.0).collect::<Vec<_>>()
+        };
+        if own_calls(f).is_empty() || frame_words(f) > 0 || f.loops().count() > 1 {
+            continue;
+        }
+        let (body, body_size) = (Body::of(f), size(f));
+        for _ in 0..3 {
+            let sites = own_calls(f);
+            if size(f) + sites.len() * body_size <= MAX_RECURSIVE {
+                sites.into_iter().rev().for_each(|call| body.inline(f, call));
+                changed = true;
+            }
+        }
+    }
+    changed
+}
+
+/// A callee, ready to be pasted.
+struct Body {
+    region: Region,
+    entry: Block,
+    leaves: Vec<Leaf>,
+}
+
+/// A constant, parameter or address that the callee uses.
+struct Leaf {
+    value: Value,
+    op: Op,
+    ty: Type,
+    /// If it is a slot.
+    words: u32,
+    variables: Variables,
+}
+
+impl Body {
+    fn of(callee: &Function) -> Body {
+        let describe = |value: Value| {
+            let (op, ty) = (callee.op(value), callee.ty(value));
+            let words = if let Op::Slot(slot) = op { callee.slot_words()[slot.index()] } else { 0 };
+            Leaf { value, op, ty, words, variables: callee.variables(value).into() }
+        };
+        let region = Region::capture(callee, callee.loops().order());
+        Body { region, entry: callee.entry(), leaves: callee.used_leaves().map(describe).collect() }
+    }
+
+    fn inline(&self, f: &mut Function, call: Value) {
+        let mut stand_ins = FxHashMap::default();
+        for leaf in &self.leaves {
+            let stand_in = match leaf.op {
+                Op::Param(index) => f.arg(call, index as usize),
+                Op::Slot(_) => f.add_slot(leaf.words),
+                op => f.leaf(op, leaf.ty),
+            };
+            f.add_variables(stand_in, &leaf.variables);
+            stand_ins.insert(leaf.value, stand_in);
+        }
+        let (head, tail) = (f.home(call), f.split_block(call));
+        let copy = self.region.paste(f, stand_ins);
+        f.set_jump(head, copy.block(self.entry));
+        let mut exits: Vec<_> = copy.blocks.values().copied().filter(|&block| f.succs(block).is_empty()).collect();
+        exits.sort_unstable();
+        let results: Vec<Value> = exits.iter().flat_map(|&exit| f.args(f.terminator(exit))).copied().collect();
+        exits.into_iter().for_each(|exit| f.set_jump(exit, tail));
+        if f.ty(call) != Type::Void {
+            let result = if let [only] = *results { only } else { f.add_phi_with(tail, f.ty(call), &results) };
+            f.replace_uses(call, result);
+        }
+        f.remove(call);
+    }
+}

@@ -1,0 +1,86 @@
+//! Estimates of the work in a nest. They steer only whether and where it is cut.
+
+use sysyc_ir::{Builder, Cond, Function, Machine, Op, Type, Value};
+
+use crate::algebra::Polynomial;
+use crate::loops::{Axis, Level, Nest, Varying, work};
+
+/// Taken for a loop that is not counted.
+const UNKNOWN_TRIPS: i128 = 16;
+
+/// The most iterations that the level may have, in values from outside the nest.
+pub fn trips(nest: &Nest, level: &Level) -> Polynomial {
+    nest.longest_span(level).map_or(Polynomial::constant(UNKNOWN_TRIPS), |span| span.plus(1))
+}
+
+/// An amount of work as a sum of products. It is only ever compared with a small threshold, so each factor and each
+/// product is cut off there, and nothing overflows however heavy the nest is.
+pub struct Amount {
+    terms: Vec<Vec<Polynomial>>,
+}
+
+impl Amount {
+    pub fn of(polynomial: Polynomial) -> Amount {
+        Amount { terms: vec![vec![polynomial]] }
+    }
+
+    /// The issue slots that the nest takes, in values from outside of it.
+    pub fn of_nest(f: &Function, nest: &Nest, machine: Machine) -> Amount {
+        let mut terms = Vec::new();
+        for lp in &nest.loops {
+            let own = lp.insts(f).filter(|&inst| lp.forest.innermost(f.home(inst)) == Some(lp.id));
+            let mut factors = vec![Polynomial::constant(work(f, own, machine))];
+            for outer in nest.loops.iter().filter(|outer| outer.contains(lp.header)) {
+                let level = nest.level(outer.header);
+                factors.push(level.map_or(Polynomial::constant(UNKNOWN_TRIPS), |level| trips(nest, level)));
+            }
+            terms.push(factors);
+        }
+        Amount { terms }
+    }
+
+    /// Whether it is at least `threshold`, if that is known at compile time.
+    pub fn reaches(&self, nest: &Nest, threshold: i128) -> Option<bool> {
+        let total = |end: fn((i128, i128)) -> i128| -> i128 {
+            let multiply =
+                |product: i128, factor| (product * end(nest.bounds(factor)).clamp(0, threshold)).min(threshold);
+            self.terms.iter().map(|factors| factors.iter().fold(1, multiply)).sum()
+        };
+        if total(|(least, _)| least) >= threshold {
+            Some(true)
+        } else if total(|(_, most)| most) < threshold {
+            Some(false)
+        } else {
+            None
+        }
+    }
+
+    /// Computes whether it is at least `threshold`.
+    pub fn emit_reaches(&self, b: &mut Builder, threshold: i128) -> Value {
+        let threshold = threshold as i64;
+        let mut total = b.f.constant(Type::I64, 0);
+        for factors in &self.terms {
+            let mut product = b.f.constant(Type::I64, 1);
+            for (at, factor) in factors.iter().enumerate() {
+                let factor = factor.emit(b, Type::I64);
+                let factor = b.binary_const(Op::Min, factor, threshold);
+                // A threshold is below 2^15, so four factors fit.
+                if at % 3 == 0 {
+                    product = b.binary_const(Op::Min, product, threshold);
+                }
+                product = b.mul(product, factor);
+            }
+            total = b.add(total, product);
+        }
+        b.cmp_const(Cond::Gt, total, threshold - 1)
+    }
+}
+
+/// Whether an iteration's place along the axis, rather than its data, may decide how long it takes.
+pub fn is_uneven(f: &Function, nest: &Nest, axis: &Axis) -> bool {
+    axis.levels.iter().any(|level| {
+        let varying = Varying::by_position(f, level);
+        let steers = |block| !level.lp.is_innermost() && varying.contains(f.terminator(block));
+        level.lp.blocks().iter().copied().any(steers) || nest.calls.iter().any(|&call| varying.contains(call))
+    })
+}

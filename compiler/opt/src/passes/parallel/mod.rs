@@ -1,0 +1,5 @@
+//! Passes that use the second core.
+
+mod amount;
+pub mod loops;
+mod part;

@@ -1,0 +1,132 @@
+//! Brings the test of each counted loop to the form of a `Level`, so that no later pass depends on how it was spelled.
+//!
+//! ```text
+//! while (i + k < n)      =>      j = i + k;  while (j < n)       with i = j - k
+//! while (i != n)         =>      while (i < n)                   if i starts at or below n
+//! ```
+//!
+//! The first is exact, wrapping and all. Where nothing proves the condition of the second, a guard checks it, and a
+//! copy of the loop stays for a counter that really goes round.
+
+use std::cell::LazyCell;
+
+use sysyc_ir::{Builder, Cond, Function, Op, Type, Value};
+
+use crate::Context;
+use crate::algebra::{Linear, symbol};
+use crate::analysis::{Memory, Ranges};
+use crate::edit::remove_if_unused;
+use crate::loops::{Condition, Counted, Evolution, InductionVariable, Loop, emit_is_short, value_ranges};
+
+/// A larger loop is not copied.
+const MAX_GUARDED_SIZE: usize = 600;
+/// An access that moves in each of so many iterations would leave its object.
+const TOO_MANY_TRIPS: i64 = 1 << 30;
+
+pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
+    // Outer loops first, since each may add a block to those around it.
+    let shifted = Loop::all(f).iter().rev().filter(|lp| shift_counter(f, lp).is_some()).count();
+    order_tests(f, memory) || shifted > 0
+}
+
+/// Makes the tested value the counter, and works the old counter out from it.
+fn shift_counter(f: &mut Function, lp: &Loop) -> Option<()> {
+    let ((test, ..), &(_, exit)) = (f.branch(lp.header)?, lp.exits.iter().find(|exit| exit.0 == lp.header)?);
+    let (Op::Cmp(_), &[x, y]) = (f.op(test), f.args(test)) else { return None };
+    let (tested, _) = [(x, y), (y, x)].into_iter().find(|pair| lp.is_invariant(f, pair.1) && f.ty(x) == Type::I32)?;
+    let sum = lp.linear(f, tested);
+    let old = InductionVariable::of(f, lp, sum.values().find(|&value| !lp.is_invariant(f, value))?)?;
+    let (sign, body) = (sum.factor(old.phi), *f.succs(lp.header).iter().find(|&&succ| succ != exit)?);
+    let offset = sum.plus(&symbol(old.phi), sign.wrapping_neg());
+    let step = old.step.as_constant().filter(|_| tested != old.phi && matches!(sign, 1 | -1) && body != lp.header)?;
+    if !offset.values().all(|value| lp.is_invariant(f, value)) {
+        return None;
+    }
+    let (preheader, new) = (lp.preheader(f), f.add_phi(lp.header, Type::I32));
+    let start = offset.clone().plus(&Linear::of(f, old.start), sign).emit(&mut Builder::at_end(f, preheader));
+    let next = Builder::at_end(f, lp.latch).add_const(new, step.wrapping_mul(sign).into());
+    f.set_incoming(new, preheader, start);
+    f.set_incoming(new, lp.latch, next);
+    f.replace_uses(tested, new);
+    remove_if_unused(f, tested);
+    // The header should do nothing but test, so the body and the exit each get their own copy.
+    let (restored, after) = (symbol(new).plus(&offset, -1).times(sign), f.split_edge(lp.header, exit));
+    for block in [lp.header, after, body] {
+        let first = f.first_non_phi(block);
+        let value = restored.emit(&mut Builder::before(f, first));
+        f.copy_variables(old.phi, value);
+        f.replace_uses_where(old.phi, value, |f, used| block == body || f.use_block(used) == block);
+        remove_if_unused(f, value);
+    }
+    f.remove(old.phi);
+    Some(())
+}
+
+fn order_tests(f: &mut Function, memory: &Memory) -> bool {
+    let loops = Loop::all(f);
+    let ranges = LazyCell::new(|| value_ranges(f));
+    // Each test, with the loop ahead of which it is checked unless it is proved.
+    let mut plans: Vec<(&Loop, Counted, Option<&Loop>)> = Vec::new();
+    for lp in loops.iter().rev().filter(|lp| lp.header != lp.latch && !f.hints(lp.header).remainder) {
+        let is_plain = |counted: &Counted| counted.cond == Cond::Ne && counted.offset.as_constant() == Some(0);
+        let Some(counted) = Counted::at(f, lp, lp.header).filter(is_plain) else { continue };
+        let ends = [counted.counter.start, counted.bound];
+        let is_ordered = ranges.compare(f, in_order(&counted), ends[0], ends[1], lp.preheader(f)) == Some(true);
+        if is_ordered || cannot_go_round(f, memory, &ranges, lp, &counted) {
+            plans.push((lp, counted, None));
+            continue;
+        }
+        let may_gain = |outer: &Loop| outer.size(f) <= MAX_GUARDED_SIZE && !prints(f, memory, outer);
+        let scope = loops
+            .around(lp.header)
+            .take_while(|it| ends.iter().all(|&end| it.is_invariant(f, end)) && may_gain(it))
+            .last();
+        // A scope inside another waits for the next round.
+        let is_free = |scope: &&Loop| {
+            plans
+                .iter()
+                .filter_map(|plan| plan.2)
+                .all(|it| it.id == scope.id || !(it.contains(scope.header) || scope.contains(it.header)))
+        };
+        if let Some(scope) = scope.filter(is_free) {
+            plans.push((lp, counted, Some(scope)));
+        }
+    }
+    for scope in loops.iter() {
+        let checked = plans.iter().filter(|plan| plan.2.is_some_and(|it| it.id == scope.id));
+        let b = &mut Builder::at_end(f, scope.preheader(f));
+        let tests: Vec<Value> = checked.map(|(_, it, _)| b.cmp(in_order(it), it.counter.start, it.bound)).collect();
+        if !tests.is_empty() {
+            let holds = Condition::tests(b.f, &tests).emit(b);
+            scope.guard(f, scope.blocks(), holds);
+        }
+    }
+    for (lp, counted, _) in &plans {
+        let step = counted.step().expect("a step of one");
+        let goes_on = emit_is_short(&mut Builder::at_end(f, lp.header), counted.counter.phi, step, counted.bound);
+        let (exit, body) = (counted.exit, f.succs(lp.header)[usize::from(f.succs(lp.header)[0] == counted.exit)]);
+        f.set_branch(lp.header, goes_on, body, exit);
+    }
+    !plans.is_empty()
+}
+
+fn in_order(counted: &Counted) -> Cond {
+    if counted.is_rising() { Cond::Le } else { Cond::Ge }
+}
+
+fn prints(f: &Function, memory: &Memory, lp: &Loop) -> bool {
+    lp.insts(f).any(|inst| memory.summary(f, inst).is_some_and(|summary| summary.io || summary.diverges))
+}
+
+/// Whether a counter that started past its bound would take so long to come round that an access left its object.
+fn cannot_go_round(f: &Function, memory: &Memory, ranges: &Ranges, lp: &Loop, counted: &Counted) -> bool {
+    let evolution = Evolution::new(f, lp);
+    let moves = |(pointer, _)| {
+        evolution.stream(f, pointer).and_then(|stream| stream.stride()).is_some_and(|stride| stride != 0)
+    };
+    let walks = lp.insts(f).filter(|&inst| lp.always_runs(f.home(inst))).filter_map(|inst| f.access(inst)).any(moves);
+    let [start, bound] = [counted.counter.start, counted.bound].map(|end| ranges.at(f, end, lp.preheader(f)));
+    let start = start.intersection(ranges.at(f, counted.counter.phi, lp.latch));
+    let past = if counted.is_rising() { start.hi.saturating_sub(bound.lo) } else { bound.hi.saturating_sub(start.lo) };
+    walks && lp.exits.len() == 1 && !prints(f, memory, lp) && past <= (1 << 32) - TOO_MANY_TRIPS
+}

@@ -1,0 +1,14 @@
+//! Passes over single loops.
+
+pub mod fill;
+pub mod full_unroll;
+pub mod induction_variables;
+pub mod interleave;
+pub mod lftr;
+pub mod licm;
+pub mod peel;
+pub mod rotate;
+pub mod steps;
+pub mod strength;
+pub mod unroll;
+pub mod unswitch;
