@@ -98,6 +98,11 @@ fn inherited(f: &Function, inst: Value) -> Variables {
         Op::Select => &f.args(inst)[1..],
         _ => &[],
     };
+    // A choice between a variable and some other number is not that variable. A later phi may yet get its name.
+    let is_other = |&source: &Value| f.variables(source).is_empty() && !matches!(f.op(source), Op::Const(_) | Op::Phi);
+    if f.ty(inst) != Type::Ptr && sources.iter().any(is_other) {
+        return Variables::new();
+    }
     let mut named = sources.iter().map(|&source| f.variables(source)).filter(|variables| !variables.is_empty());
     let mut shared = Variables::from(named.next().unwrap_or_default());
     for variables in named {

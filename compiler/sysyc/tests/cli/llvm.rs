@@ -194,3 +194,22 @@ fn a_suite_gives_llvms_words_for_invalid_ir() {
     assert_holds(&test_with_output(&folder, 1, &STUDENTS.replace("add", "sum"), ""), &["case.ll:6:8: error"]);
     assert_holds(&test_with_output(&folder, 1, STUDENTS, "--clang ./absent"), &["broken case", "cannot find"]);
 }
+
+/// The passes carry `a[i - 1]` round the loop in a phi, which starts as `sum` does, but is not `sum`.
+#[test]
+fn only_a_value_that_is_a_variable_gets_its_name() {
+    let folder = Folder::new();
+    folder.write(
+        "t.sy",
+        "int a[100];
+         int main() {
+           int n = getarray(a), sum = a[0], i = 1;
+           while (i < n) { sum = sum * sum + a[i] * a[i - 1]; i = i + 1; }
+           return sum;
+         }",
+    );
+    let text = folder.stdout("sysyc --passes=forward --emit=llvm t.sy");
+    let phis = text.lines().filter(|line| line.contains("= phi") && line.contains("[ %sum, %entry ]"));
+    let named: Vec<bool> = phis.map(|line| line.trim().starts_with("%sum")).collect();
+    assert!(named.contains(&true) && named.contains(&false), "{text}");
+}
