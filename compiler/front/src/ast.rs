@@ -1,17 +1,26 @@
 //! The syntax tree: the program as it was written, before names and types are checked.
 //!
-//! Runs of operators and `else if` chains are lists, so the tree is only as deep as the source is nested.
+//! Runs of operators and `else if` chains are lists, so the tree is only as deep as the source is nested. A
+//! large file has millions of expressions and statements, so their larger variants are boxed.
 
 use rustc_hash::FxHashSet;
 
 use crate::number::{Arithmetic, Comparison, Number, Scalar};
-use crate::source::Span;
+use crate::source::{Source, Span};
 
 #[derive(Debug, Default)]
 pub(crate) struct Unit<'s> {
     pub items: Vec<Item<'s>>,
     /// The words of everything that was dropped over a syntax error. Such text may have declared them.
     pub dropped_words: FxHashSet<&'s str>,
+}
+
+/// A part of a file's outline: what decides how much storage it declares.
+pub(crate) enum Landmark<'s> {
+    OpenBrace,
+    CloseBrace,
+    /// Of arrays or of constants. Its lists are left empty.
+    Declaration(Declaration<'s>),
 }
 
 #[derive(Debug)]
@@ -24,6 +33,12 @@ pub(crate) enum Item<'s> {
 pub(crate) struct Name<'s> {
     pub text: &'s str,
     pub span: Span,
+}
+
+impl<'s> Name<'s> {
+    pub fn at(source: &'s Source, span: Span) -> Name<'s> {
+        Name { text: &source.text()[span.range()], span }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +64,7 @@ pub(crate) struct Definition<'s> {
 #[derive(Debug)]
 pub(crate) enum Initializer<'s> {
     Value(Expr<'s>),
-    List(Vec<Initializer<'s>>, Span),
+    List(Box<[Initializer<'s>]>, Span),
 }
 
 impl Initializer<'_> {
@@ -71,6 +86,8 @@ pub(crate) struct Function<'s> {
     pub body: Vec<Statement<'s>>,
     /// The closing brace.
     pub end: Span,
+    /// Its length in bytes, without comments and white space.
+    pub size: usize,
 }
 
 #[derive(Debug)]
@@ -92,7 +109,8 @@ pub(crate) struct Statement<'s> {
 #[derive(Debug)]
 pub(crate) enum StatementKind<'s> {
     Declaration(Declaration<'s>),
-    Assign(Place<'s>, Expr<'s>),
+    /// The target is a name or an element.
+    Assign(Expr<'s>, Expr<'s>),
     Evaluate(Expr<'s>),
     Block(Vec<Statement<'s>>),
     /// The `if`, each `else if`, and the last `else`.
@@ -113,6 +131,13 @@ pub(crate) struct Place<'s> {
     pub span: Span,
 }
 
+impl<'s> Place<'s> {
+    /// The name at `span`, without subscripts.
+    pub fn whole(source: &'s Source, span: Span) -> Place<'s> {
+        Place { name: Name::at(source, span), subscripts: Vec::new(), span }
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Expr<'s> {
     pub kind: ExprKind<'s>,
@@ -122,23 +147,54 @@ pub(crate) struct Expr<'s> {
 #[derive(Debug)]
 pub(crate) enum ExprKind<'s> {
     Number(Number),
-    String(Vec<u8>),
-    Place(Place<'s>),
-    Call(Name<'s>, Vec<Expr<'s>>),
-    /// Prefix operators in source order, and their operand.
-    Unary(Vec<(Unary, Span)>, Box<Expr<'s>>),
-    /// Operators of one precedence, applied from left to right.
-    Chain(Box<Expr<'s>>, Vec<Link<'s>>),
+    String(Box<StringLiteral>),
+    /// A name without subscripts.
+    Name(Span),
+    Element(Box<Place<'s>>),
+    Call(Box<Call<'s>>),
+    Prefixed(Box<Prefixed<'s>>),
+    Chain(Box<Chain<'s>>),
     /// Dropped over a syntax error.
     Invalid,
+}
+
+#[derive(Debug)]
+pub(crate) struct StringLiteral(pub Vec<u8>);
+
+#[derive(Debug)]
+pub(crate) struct Call<'s> {
+    pub name: Name<'s>,
+    pub arguments: Vec<Expr<'s>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Prefixed<'s> {
+    /// In source order.
+    pub operators: Vec<Unary>,
+    pub operand: Expr<'s>,
+}
+
+/// Operators of one precedence, applied from left to right.
+#[derive(Debug)]
+pub(crate) struct Chain<'s> {
+    pub first: Expr<'s>,
+    pub links: Vec<Link<'s>>,
 }
 
 /// An operator of a chain, with its right operand.
 #[derive(Debug)]
 pub(crate) struct Link<'s> {
     pub operator: Binary,
-    pub span: Span,
+    /// The operator's offset.
+    pub at: u32,
     pub right: Expr<'s>,
+}
+
+impl Link<'_> {
+    /// Where the operator is.
+    pub fn span(&self) -> Span {
+        Span::new(self.at as usize, self.at as usize + self.operator.symbol().len())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -65,14 +65,28 @@ pub fn compile_with_names(source: &Source, scalars: Scalars) -> Outcome<Module> 
 
 fn translate(source: &Source, options: Options, names: Option<Scalars>) -> Outcome<Module> {
     let mut diagnostics = Diagnostics::default();
-    let program =
-        syntax::parse(source, &mut diagnostics).and_then(|unit| check::check(&unit, source, &mut diagnostics));
+    let program = checked_program(source, &mut diagnostics);
     Outcome { value: program.map(|program| lower::lower(&program, options, names)), diagnostics }
+}
+
+fn checked_program(source: &Source, diagnostics: &mut Diagnostics) -> Option<typed::Program> {
+    let scanned = syntax::scan(source, diagnostics)?;
+    if source.text().len() >= limits::LARGE_SOURCE_BYTES {
+        let mut ignored = Diagnostics::default();
+        if let Some(error) = check::storage_error(syntax::outline(source, &scanned, &mut ignored), source) {
+            diagnostics.report(error);
+            return None;
+        }
+    }
+    let unit = syntax::parse(source, &scanned, diagnostics)?;
+    drop(scanned);
+    check::check(&unit, source, diagnostics)
 }
 
 /// Prints the syntax tree. Only the syntax has to be right.
 pub fn print_ast(source: &Source) -> Outcome<String> {
     let mut diagnostics = Diagnostics::default();
-    let unit = syntax::parse(source, &mut diagnostics).filter(|_| diagnostics.error_count() == 0);
+    let unit = syntax::scan(source, &mut diagnostics).and_then(|it| syntax::parse(source, &it, &mut diagnostics));
+    let unit = unit.filter(|_| diagnostics.error_count() == 0);
     Outcome { value: unit.map(|unit| syntax::print(&unit, source)), diagnostics }
 }

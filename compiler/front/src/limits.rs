@@ -12,8 +12,11 @@ pub(crate) const STORAGE_LIMIT: u64 = 2 << 30;
 /// The most dimensions of a tensor. Every operand carries its shape, so this keeps checking linear.
 pub(crate) const MAX_TENSOR_RANK: usize = 64;
 
-/// How much source text may be checked again for the sake of tensor shapes.
-pub(crate) const MAX_INSTANTIATED_BYTES: usize = 64 << 20;
+/// From this size on, a file's outline is held to the limit on storage before the file is parsed.
+pub(crate) const LARGE_SOURCE_BYTES: usize = 256 << 10;
+
+/// How much source text, without comments and white space, may be checked again for the sake of tensor shapes.
+pub(crate) const MAX_INSTANTIATED_BYTES: usize = 8 << 20;
 
 /// How many elements the operands of tensor expressions that are worked out at compile time may have in all. That is
 /// as many as the largest source file can list.

@@ -85,6 +85,11 @@ impl Number {
         }
     }
 
+    /// Whether converting it gives a specified value.
+    pub fn fits(self, to: Scalar) -> bool {
+        to == Scalar::Float || (f64::from(i32::MIN)..=f64::from(i32::MAX)).contains(&self.exact())
+    }
+
     pub fn convert(self, to: Scalar) -> Number {
         match (self, to) {
             (Number::Int(value), Scalar::Float) => Number::Float(value as f32),

@@ -106,6 +106,9 @@ impl Source {
     /// The span from `start` to `end`, each moved on to a character's boundary. The parser sees one ASCII character
     /// where the text has a full-width one, so its offsets can fall inside that.
     pub(crate) fn span(&self, start: usize, end: usize) -> Span {
+        if self.text.is_char_boundary(start) && self.text.is_char_boundary(end) {
+            return Span::new(start, end);
+        }
         let boundary =
             |at: usize| (at..self.text.len()).find(|&at| self.text.is_char_boundary(at)).unwrap_or(self.text.len());
         Span::new(boundary(start), boundary(end))

@@ -289,7 +289,8 @@ impl Expr {
 impl Step {
     fn fold(&self, left: Number) -> Option<Number> {
         match self {
-            Step::Convert(to) => Some(left.convert(*to)),
+            // A conversion without a specified value is left for the checking interpreter to find.
+            Step::Convert(to) => left.fits(*to).then(|| left.convert(*to)),
             Step::Negate => Some(left.negate()),
             Step::Not => Some(Number::truth(!left.is_true())),
             Step::Arithmetic(operator, right) => left.apply(*operator, right.as_constant()?),

@@ -112,7 +112,8 @@ impl<'a> Checker<'a> {
         let (value, expected) = match (parameter, value) {
             (Parameter::Invalid, _) => return None,
             (Parameter::Scalar(scalar), value) => {
-                return Some(Argument::Scalar(self.require_scalar(value, span)?.convert(*scalar, self.line(span))));
+                let value = self.require_scalar(value, span)?;
+                return Some(Argument::Scalar(self.convert(value, *scalar, span)));
             }
             (Parameter::Format, Value::String(format)) => return Some(Argument::String(format)),
             (Parameter::Storage { writes: true, .. }, Value::View(view)) if view.array.constant => {

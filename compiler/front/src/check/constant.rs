@@ -12,7 +12,7 @@ use crate::typed::TensorKind;
 
 impl<'a> Checker<'a> {
     /// The value of an expression that must be constant because it is `role`.
-    pub(super) fn constant_value(&mut self, syntax: &'a ast::Expr<'a>, role: &'static str) -> Option<Number> {
+    pub(super) fn constant_value(&mut self, syntax: &ast::Expr<'a>, role: &'static str) -> Option<Number> {
         let (checked, context) = self.in_context(ConstantContext::new(role), |this| this.scalar(syntax))?;
         checked.as_constant().or_else(|| self.fail(context.first_error(syntax.span)))
     }
@@ -29,20 +29,20 @@ impl<'a> Checker<'a> {
     }
 
     /// The shape of the array at `span`.
-    pub(super) fn dimensions(&mut self, span: Span, dimensions: &'a [ast::Expr<'a>]) -> Option<Vec<u32>> {
+    pub(super) fn dimensions(&mut self, span: Span, dimensions: &[ast::Expr<'a>]) -> Option<Vec<u32>> {
         let shape: Vec<Option<u32>> = dimensions.iter().map(|dimension| self.dimension(dimension)).collect();
         let shape: Vec<u32> = shape.into_iter().collect::<Option<_>>()?;
         self.require_fitting(&shape, span, "this array is")?;
         Some(shape)
     }
 
-    pub(super) fn dimension(&mut self, syntax: &'a ast::Expr<'a>) -> Option<u32> {
+    pub(super) fn dimension(&mut self, syntax: &ast::Expr<'a>) -> Option<u32> {
         let length = self.constant_value(syntax, "a dimension")?;
         self.require_length(length, syntax)
     }
 
     /// The first dimension of a plain array parameter. As in C it has no effect, and so may name an earlier parameter.
-    pub(super) fn ignored_dimension(&mut self, syntax: &'a ast::Expr<'a>) -> Option<()> {
+    pub(super) fn ignored_dimension(&mut self, syntax: &ast::Expr<'a>) -> Option<()> {
         let (length, _) = self.in_context(ConstantContext::new("a dimension"), |this| this.scalar(syntax))?;
         self.require_length(length.as_constant().unwrap_or(Number::zero(length.scalar)), syntax).map(drop)
     }
@@ -56,11 +56,11 @@ impl<'a> Checker<'a> {
         self.fail(Diagnostic::error(syntax.span, message))
     }
 
-    /// The elements, by position, of a constant or global tensor that is initialized by an expression.
+    /// The elements that are not zero of a constant or global tensor that is initialized by an expression.
     pub(super) fn constant_tensor(
         &mut self,
         declared: &Declared<'a>,
-        syntax: &'a ast::Expr<'a>,
+        syntax: &ast::Expr<'a>,
     ) -> Option<Vec<(u32, Number)>> {
         let context =
             ConstantContext { reads_global_tensors: !declared.constant, ..ConstantContext::new(declared.role()) };
@@ -73,7 +73,7 @@ impl<'a> Checker<'a> {
         let reads_variables = context.reads_global_tensors;
         let mut evaluator = Evaluator { globals: &self.globals, reads_variables, spent: &mut self.constant_work };
         let error = match evaluator.elements(&tensor) {
-            Ok(elements) => return Some((0..).zip(elements).collect()),
+            Ok(elements) => return Some((0..).zip(elements).filter(|(_, value)| value.bits() != 0).collect()),
             Err(Failure::NotConstant) => context.first_error(syntax.span),
             Err(Failure::DividesByZero) => context.error(Obstacle(syntax.span, "this divides an element by zero")),
             Err(Failure::OutsideTensor) => context.error(Obstacle(syntax.span, "a row in this is outside its tensor")),

@@ -4,10 +4,11 @@ use super::Checker;
 use super::variable::{Declared, Variable};
 use crate::ast::{Declaration, Definition, Initializer};
 use crate::diagnostic::{Diagnostic, quoted};
-use crate::typed::{Global, Local, LocalKind, Place, Statement, StatementKind, Storage, element_count};
+use crate::number::Number;
+use crate::typed::{Expr, Global, Local, LocalKind, Place, Statement, StatementKind, Storage, element_count};
 
 impl<'a> Checker<'a> {
-    pub(super) fn declaration(&mut self, declaration: &'a Declaration<'a>, out: &mut Vec<Statement>) {
+    pub(super) fn declaration(&mut self, declaration: &Declaration<'a>, out: &mut Vec<Statement>) {
         for definition in &declaration.definitions {
             let Definition { name, initializer, .. } = definition;
             match self.declared(declaration, definition) {
@@ -21,7 +22,23 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn declared(&mut self, declaration: &Declaration<'a>, definition: &'a Definition<'a>) -> Option<Declared<'a>> {
+    /// Reserves the storage of a declaration from a file's outline. Only scalar constants get their values.
+    pub(super) fn outline_declaration(&mut self, declaration: &Declaration<'a>) {
+        for definition in &declaration.definitions {
+            let mut variable = None;
+            match self.declared(declaration, definition) {
+                Some(declared) if declared.constant && declared.shape.is_empty() => {
+                    variable = self.static_variable(&declared, definition.initializer.as_ref());
+                }
+                Some(declared) if declared.constant || self.scopes.is_global() => self.reserve_global(&declared),
+                Some(declared) => self.reserve_local(&declared),
+                None => {}
+            }
+            self.declare(definition.name, variable.unwrap_or(Variable::Invalid));
+        }
+    }
+
+    fn declared(&mut self, declaration: &Declaration<'a>, definition: &Definition<'a>) -> Option<Declared<'a>> {
         let (name, constant, ty) = (definition.name, declaration.constant, declaration.ty);
         let shape = self.dimensions(name.span, &definition.dimensions)?;
         self.require_rank(ty, name, shape.len(), "[4]")?;
@@ -33,23 +50,18 @@ impl<'a> Checker<'a> {
     }
 
     /// A global or a constant: its value is known now.
-    fn static_variable(
-        &mut self,
-        declared: &Declared<'a>,
-        initializer: Option<&'a Initializer<'a>>,
-    ) -> Option<Variable> {
+    fn static_variable(&mut self, declared: &Declared<'a>, initializer: Option<&Initializer<'a>>) -> Option<Variable> {
         if let Some(&global) = self.constant_arrays.get(&declared.name.span) {
             return Some(declared.variable(Storage::Global(global)));
         }
         let values = initializer.map_or(Some(Vec::new()), |initializer| self.constant_elements(declared, initializer));
         let (element, constant) = (declared.ty.scalar, declared.constant);
         // A variable is still usable after a bad initializer, and a constant is not.
-        let mut values = values.or_else(|| (!constant).then(Vec::new))?;
+        let values = values.or_else(|| (!constant).then(Vec::new))?;
         if constant && declared.shape.is_empty() {
-            return Some(Variable::Constant(values[0].1));
+            return Some(Variable::Constant(values.first().map_or(Number::zero(element), |it| it.1)));
         }
         self.reserve_global(declared);
-        values.retain(|(_, value)| value.bits() != 0);
         let (global, mut name) = (self.globals.len(), declared.name.text.to_owned());
         if !self.scopes.is_global() {
             name = format!("{name}.{global}");
@@ -62,7 +74,7 @@ impl<'a> Checker<'a> {
     fn local_variable(
         &mut self,
         declared: &Declared<'a>,
-        initializer: Option<&'a Initializer<'a>>,
+        initializer: Option<&Initializer<'a>>,
         out: &mut Vec<Statement>,
     ) {
         let (local, element, line) = (self.body.locals.len(), declared.ty.scalar, self.line(declared.name.span));
@@ -80,7 +92,8 @@ impl<'a> Checker<'a> {
                 Some(StatementKind::AssignTensor(place, tensor))
             }
             _ if kind == LocalKind::Scalar => {
-                Some(StatementKind::Assign(place, self.computed_elements(declared, initializer)?.pop()?.1))
+                let value = self.computed_elements(declared, initializer)?.pop().map(|(_, value)| value);
+                Some(StatementKind::Assign(place, value.unwrap_or(Expr::constant(Number::zero(element)))))
             }
             _ => Some(StatementKind::Initialize(local, self.computed_elements(declared, initializer)?)),
         });

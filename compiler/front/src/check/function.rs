@@ -60,7 +60,7 @@ impl<'a> Checker<'a> {
         Some(ResultShape { shape: self.dimensions(given_at, dimensions)?, given_at })
     }
 
-    fn parameters(&mut self, parameters: &'a [ast::Parameter<'a>]) -> Rc<[Parameter]> {
+    fn parameters(&mut self, parameters: &[ast::Parameter<'a>]) -> Rc<[Parameter]> {
         // A parameter hides a global constant from the dimensions of the later ones.
         self.scopes.open();
         let mut checked = Vec::new();
@@ -73,7 +73,7 @@ impl<'a> Checker<'a> {
         checked.into()
     }
 
-    fn parameter(&mut self, syntax: &'a ast::Parameter<'a>) -> Option<Parameter> {
+    fn parameter(&mut self, syntax: &ast::Parameter<'a>) -> Option<Parameter> {
         let &ast::Parameter { ty, name, .. } = syntax;
         self.require_rank(ty, name, syntax.row.as_ref().map_or(0, |row| row.len() + 1), "[]")?;
         let Some(row) = &syntax.row else { return Some(Parameter::Scalar(ty.scalar)) };

@@ -22,7 +22,7 @@ use crate::source::Span;
 use crate::typed::{Function, Returns};
 
 /// What checking even the smallest body counts for against the limit, in bytes of source.
-const BYTES_PER_INSTANCE: usize = 256;
+const BYTES_PER_INSTANCE: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Instances {
@@ -94,39 +94,34 @@ impl Checker<'_> {
 
     /// Takes the next instance to check from the queue: its index, its signature and its first dimensions.
     pub(super) fn next_instance(&mut self) -> Option<(usize, usize, Vec<u32>)> {
-        while let Some(index) = self.instances.queue.pop_front() {
-            let instance = &mut self.instances.all[index];
-            instance.queued = false;
-            let (signature, rows, call) = (instance.signature, instance.rows.clone(), instance.first_call);
-            if rows.is_empty() || self.spend(signature, call).is_some() {
-                return Some((index, signature, rows));
-            }
+        if self.instances.checked_bytes > MAX_INSTANTIATED_BYTES {
+            self.instances.queue.clear();
         }
-        None
+        let index = self.instances.queue.pop_front()?;
+        let instance = &mut self.instances.all[index];
+        instance.queued = false;
+        Some((index, instance.signature, instance.rows.clone()))
     }
 
     /// Keeps the body that was just checked, unless it waits for a shape and so will be checked again.
     pub(super) fn finish_instance(&mut self, index: usize, function: Function) {
-        let Some(call) = self.body.waiting_at else { return self.instances.all[index].function = Some(function) };
-        if self.spend(self.body.signature, call).is_none() {
-            self.instances.queue.clear();
+        match self.body.waiting_at {
+            Some(call) => self.spend(self.body.signature, call),
+            None => self.instances.all[index].function = Some(function),
         }
     }
 
-    /// Counts one more check of a body against the limit. Shapes can multiply with every level of calls.
-    fn spend(&mut self, signature: usize, call: Span) -> Option<()> {
-        if self.instances.checked_bytes > MAX_INSTANTIATED_BYTES {
-            return None;
-        }
-        let syntax = self.signatures[signature].syntax;
-        self.instances.checked_bytes += BYTES_PER_INSTANCE + syntax.end.end() - syntax.name.span.start();
-        if self.instances.checked_bytes > MAX_INSTANTIATED_BYTES {
+    /// Counts one more check of a body against the limit, before it is made. Shapes can multiply with every level of
+    /// calls.
+    fn spend(&mut self, signature: usize, call: Span) {
+        let before = self.instances.checked_bytes;
+        self.instances.checked_bytes += BYTES_PER_INSTANCE + self.signatures[signature].syntax.size;
+        if (before..self.instances.checked_bytes).contains(&MAX_INSTANTIATED_BYTES) {
             let limit = MAX_INSTANTIATED_BYTES >> 20;
             let message =
                 format!("the copies of functions for their tensor shapes pass the limit of {limit} MiB of source");
-            return self.fail(Diagnostic::error(call, message));
+            self.report(Diagnostic::error(call, message));
         }
-        Some(())
     }
 
     pub(super) fn require_result_shape(&mut self, index: usize) {
@@ -168,7 +163,12 @@ impl Checker<'_> {
             rows.push(passed.and_then(|passed| self.known_rows(passed, used_at)));
         }
         let rows = rows.into_iter().collect::<Option<_>>()?;
-        Some(self.instances.find_or_add(signature, rows, call))
+        let known = self.instances.count();
+        let instance = self.instances.find_or_add(signature, rows, call);
+        if instance == known {
+            self.spend(signature, call);
+        }
+        Some(instance)
     }
 
     fn known_rows(&mut self, (rows, argument): Passed, used_at: Span) -> Option<u32> {

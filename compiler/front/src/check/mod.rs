@@ -38,7 +38,7 @@ use self::instance::Instances;
 use self::scope::Scopes;
 use self::signature::{ResultShape, Signature};
 use self::variable::Rows;
-use crate::ast::{Item, Unit};
+use crate::ast::{Item, Landmark, Unit};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::source::{Source, Span};
 use crate::tensor_value::Work;
@@ -46,24 +46,7 @@ use crate::typed::{Global, Local, Name, Program};
 
 /// Returns the program if neither this nor an earlier phase found an error.
 pub(crate) fn check<'a>(unit: &'a Unit<'a>, source: &'a Source, diagnostics: &'a mut Diagnostics) -> Option<Program> {
-    let mut checker = Checker {
-        source,
-        unit,
-        diagnostics,
-        top_level: top_level_names(unit),
-        undeclared: FxHashSet::default(),
-        scopes: Scopes::default(),
-        globals: Vec::new(),
-        names: Vec::new(),
-        global_bytes: 0,
-        constant_work: Work::default(),
-        constant_arrays: FxHashMap::default(),
-        signatures: Vec::new(),
-        functions: FxHashMap::default(),
-        instances: Instances::default(),
-        body: Body::default(),
-        constant: None,
-    };
+    let mut checker = Checker::new(unit, source, diagnostics);
     for item in &unit.items {
         match item {
             Item::Declaration(declaration) => checker.declaration(declaration, &mut Vec::new()),
@@ -74,6 +57,27 @@ pub(crate) fn check<'a>(unit: &'a Unit<'a>, source: &'a Source, diagnostics: &'a
     let program =
         Program { globals: checker.globals, names: checker.names, functions: checker.instances.into_functions()? };
     (checker.diagnostics.error_count() == 0).then_some(program)
+}
+
+/// The error for a program whose outline alone is past the limit on storage. Other errors are left to [`check`].
+pub(crate) fn storage_error<'a>(outline: impl Iterator<Item = Landmark<'a>>, source: &'a Source) -> Option<Diagnostic> {
+    let (unit, mut ignored) = (Unit::default(), Diagnostics::default());
+    let mut checker = Checker::new(&unit, source, &mut ignored);
+    for landmark in outline {
+        match landmark {
+            Landmark::OpenBrace => checker.scopes.open(),
+            Landmark::CloseBrace if checker.scopes.is_global() => return None,
+            Landmark::CloseBrace => checker.scopes.close(),
+            Landmark::Declaration(declaration) => checker.outline_declaration(&declaration),
+        }
+        if checker.storage_error.is_some() {
+            break;
+        }
+        if checker.scopes.is_global() {
+            checker.body.frame_bytes = 0;
+        }
+    }
+    checker.storage_error
 }
 
 struct Checker<'a> {
@@ -89,6 +93,8 @@ struct Checker<'a> {
     /// The declarations of the top level.
     names: Vec<Name>,
     global_bytes: u64,
+    /// The last error about the limit on storage.
+    storage_error: Option<Diagnostic>,
     constant_work: Work,
     /// The global of each constant array, by the place of its name. Instances of a function share it.
     constant_arrays: FxHashMap<Span, usize>,
@@ -167,7 +173,29 @@ fn top_level_names<'a>(unit: &'a Unit<'a>) -> FxHashMap<&'a str, Span> {
     names
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
+    fn new(unit: &'a Unit<'a>, source: &'a Source, diagnostics: &'a mut Diagnostics) -> Self {
+        Checker {
+            source,
+            unit,
+            diagnostics,
+            top_level: top_level_names(unit),
+            undeclared: FxHashSet::default(),
+            scopes: Scopes::default(),
+            globals: Vec::new(),
+            names: Vec::new(),
+            global_bytes: 0,
+            storage_error: None,
+            constant_work: Work::default(),
+            constant_arrays: FxHashMap::default(),
+            signatures: Vec::new(),
+            functions: FxHashMap::default(),
+            instances: Instances::default(),
+            body: Body::default(),
+            constant: None,
+        }
+    }
+
     fn report(&mut self, diagnostic: Diagnostic) {
         self.diagnostics.report(diagnostic);
     }

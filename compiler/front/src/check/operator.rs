@@ -27,14 +27,14 @@ impl<'a> Checker<'a> {
         let Binary::Arithmetic(operator) = link.operator else {
             return self.product(left, left_span, link, right).map(Operand::Tensor);
         };
-        let (common, line) = (left.element().common(right.element()), self.line(link.span));
+        let (common, line) = (left.element().common(right.element()), self.line(link.span()));
         if (operator, common) == (Arithmetic::Remainder, Scalar::Float) {
             let float = if left.element() == Scalar::Float { left_span } else { link.right.span };
-            return self.fail(Diagnostic::error(link.span, "`%` takes only ints").label(float, "this is `float`"));
+            return self.fail(Diagnostic::error(link.span(), "`%` takes only ints").label(float, "this is `float`"));
         }
         let divides_ints = matches!(operator, Arithmetic::Divide | Arithmetic::Remainder) && common == Scalar::Int;
         if divides_ints && matches!(&right, Operand::Scalar(it) if it.as_constant() == Some(Number::Int(0))) {
-            self.divided_by_zero(link.span.to(link.right.span));
+            self.divided_by_zero(link.span().to(link.right.span));
         }
         match (left.convert(common, line), right.convert(common, line)) {
             (Operand::Scalar(left), Operand::Scalar(right)) => {
@@ -53,14 +53,15 @@ impl<'a> Checker<'a> {
 
     pub(super) fn compare(&self, left: Expr, link: &Link<'a>, right: Expr) -> Expr {
         let Binary::Compare(comparison) = link.operator else { unreachable!("a chain has one precedence") };
-        let (common, line) = (left.scalar.common(right.scalar), self.line(link.span));
+        let (common, line) = (left.scalar.common(right.scalar), self.line(link.span()));
         left.convert(common, line).then(Step::Compare(comparison, right.convert(common, line)), line)
     }
 
     /// Comparisons and logic do not work element by element.
     pub(super) fn require_truth_operand(&mut self, value: Value, span: Span, link: &Link<'a>) -> Option<Expr> {
         if matches!(value, Value::View(_) | Value::Tensor(_)) {
-            let error = Diagnostic::error(link.span, format!("`{}` takes only single numbers", link.operator.symbol()));
+            let error =
+                Diagnostic::error(link.span(), format!("`{}` takes only single numbers", link.operator.symbol()));
             return self.fail(error.label(span, format!("this is {}", value.describe())));
         }
         self.require_scalar(value, span)

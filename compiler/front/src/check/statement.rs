@@ -22,7 +22,7 @@ pub(super) fn can_complete(statements: &[Statement]) -> bool {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn statement(&mut self, syntax: &'a ast::Statement<'a>, out: &mut Vec<Statement>) {
+    pub(super) fn statement(&mut self, syntax: &ast::Statement<'a>, out: &mut Vec<Statement>) {
         let kind = match &syntax.kind {
             ast::StatementKind::Declaration(declaration) => return self.declaration(declaration, out),
             ast::StatementKind::Block(statements) => {
@@ -32,7 +32,11 @@ impl<'a> Checker<'a> {
                 self.record_block(first_name, syntax.span);
                 return self.scopes.close();
             }
-            ast::StatementKind::Assign(target, value) => self.assignment(target, value),
+            ast::StatementKind::Assign(target, value) => match &target.kind {
+                ast::ExprKind::Element(place) => self.assignment(place, value),
+                ast::ExprKind::Name(name) => self.assignment(&ast::Place::whole(self.source, *name), value),
+                _ => unreachable!("the parser refuses any other target"),
+            },
             ast::StatementKind::Evaluate(value) => self.evaluation(value),
             ast::StatementKind::If(arms, otherwise) => self.if_statement(arms, otherwise.as_deref()),
             ast::StatementKind::While(condition, body) => self.while_statement(condition, body),
@@ -49,13 +53,14 @@ impl<'a> Checker<'a> {
         out.extend(kind.map(|kind| Statement { kind, line: self.line(syntax.span) }));
     }
 
-    fn assignment(&mut self, target: &'a ast::Place<'a>, value: &'a ast::Expr<'a>) -> Option<StatementKind> {
+    fn assignment(&mut self, target: &ast::Place<'a>, value: &ast::Expr<'a>) -> Option<StatementKind> {
         match self.locate(target) {
             Some((Located::Scalar(place), _)) => {
                 if let (Storage::Local(local), true) = (place.storage, place.subscripts.is_empty()) {
                     self.body.assigned.push(local);
                 }
-                let value = self.scalar(value)?.convert(place.element, place.line);
+                let checked = self.scalar(value)?;
+                let value = self.convert(checked, place.element, value.span);
                 return Some(StatementKind::Assign(place, value));
             }
             Some((Located::View(view), _)) if view.array.tensor && !view.array.constant => {
@@ -80,7 +85,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn evaluation(&mut self, syntax: &'a ast::Expr<'a>) -> Option<StatementKind> {
+    fn evaluation(&mut self, syntax: &ast::Expr<'a>) -> Option<StatementKind> {
         Some(match self.value(syntax)? {
             Value::Nothing(call) => StatementKind::Call(call),
             Value::Tensor(tensor) => StatementKind::EvaluateTensor(tensor),
@@ -92,13 +97,13 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn nested(&mut self, syntax: &'a ast::Statement<'a>) -> Vec<Statement> {
+    fn nested(&mut self, syntax: &ast::Statement<'a>) -> Vec<Statement> {
         let mut statements = Vec::new();
         self.statement(syntax, &mut statements);
         statements
     }
 
-    fn guarded(&mut self, condition: &'a ast::Expr<'a>, body: &'a ast::Statement<'a>) -> Option<Guarded> {
+    fn guarded(&mut self, condition: &ast::Expr<'a>, body: &ast::Statement<'a>) -> Option<Guarded> {
         let (line, condition, body) = (self.line(condition.span), self.scalar(condition), self.nested(body));
         Some(Guarded { condition: condition?, line, body })
     }
@@ -117,8 +122,8 @@ impl<'a> Checker<'a> {
 
     fn if_statement(
         &mut self,
-        arms: &'a [(ast::Expr<'a>, ast::Statement<'a>)],
-        otherwise: Option<&'a ast::Statement<'a>>,
+        arms: &[(ast::Expr<'a>, ast::Statement<'a>)],
+        otherwise: Option<&ast::Statement<'a>>,
     ) -> Option<StatementKind> {
         let ((arms, otherwise), assigned) = self.with_assigned(|this| {
             let arms: Vec<_> = arms.iter().map(|(condition, body)| this.guarded(condition, body)).collect();
@@ -127,7 +132,7 @@ impl<'a> Checker<'a> {
         Some(StatementKind::If(If { arms: arms.into_iter().collect::<Option<_>>()?, otherwise, assigned }))
     }
 
-    fn while_statement(&mut self, condition: &'a ast::Expr<'a>, body: &'a ast::Statement<'a>) -> Option<StatementKind> {
+    fn while_statement(&mut self, condition: &ast::Expr<'a>, body: &ast::Statement<'a>) -> Option<StatementKind> {
         self.body.loops.push(false);
         let (guarded, assigned) = self.with_assigned(|this| this.guarded(condition, body));
         let has_break = self.body.loops.pop()?;
@@ -142,13 +147,14 @@ impl<'a> Checker<'a> {
         self.body.loops.last_mut()
     }
 
-    fn return_statement(&mut self, value: Option<&'a ast::Expr<'a>>, span: Span) -> Option<StatementKind> {
+    fn return_statement(&mut self, value: Option<&ast::Expr<'a>>, span: Span) -> Option<StatementKind> {
         let signature = &self.signatures[self.body.signature];
         let name = signature.syntax.name;
         let (span, problem) = match (signature.result, value) {
             (Returns::Nothing, None) => return Some(StatementKind::Return(None)),
             (Returns::Scalar(scalar), Some(value)) => {
-                return Some(StatementKind::Return(Some(self.scalar(value)?.convert(scalar, self.line(span)))));
+                let checked = self.scalar(value)?;
+                return Some(StatementKind::Return(Some(self.convert(checked, scalar, value.span))));
             }
             (Returns::Tensor(element), Some(value)) => return self.return_tensor(value, element),
             (Returns::Nothing, Some(value)) => (value.span, "is `void`, so it cannot return a value"),
@@ -157,7 +163,7 @@ impl<'a> Checker<'a> {
         self.fail(Diagnostic::error(span, format!("{} {problem}", quoted(name.text))).label(name.span, "defined here"))
     }
 
-    fn return_tensor(&mut self, syntax: &'a ast::Expr<'a>, element: Scalar) -> Option<StatementKind> {
+    fn return_tensor(&mut self, syntax: &ast::Expr<'a>, element: Scalar) -> Option<StatementKind> {
         let Operand::Tensor(tensor) = self.operand(syntax)? else {
             return self.fail(Diagnostic::error(syntax.span, "this function returns a tensor, not a single number"));
         };

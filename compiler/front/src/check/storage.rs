@@ -14,10 +14,6 @@ fn crosses_limit(total: &mut u64, bytes: u64) -> bool {
     (STORAGE_LIMIT..STORAGE_LIMIT + bytes).contains(total)
 }
 
-fn too_large(span: Span, subject: &str) -> Diagnostic {
-    Diagnostic::error(span, format!("{subject} too large: the limit is {} GiB", STORAGE_LIMIT >> 30))
-}
-
 impl<'a> Checker<'a> {
     /// Checks a tensor's number of dimensions. `example` is one that it could be given.
     pub(super) fn require_rank(&mut self, ty: ast::Type, name: Name<'a>, rank: usize, example: &str) -> Option<()> {
@@ -39,7 +35,8 @@ impl<'a> Checker<'a> {
         for &length in shape.iter().rev() {
             bytes *= u64::from(length);
             if bytes >= STORAGE_LIMIT {
-                return self.fail(too_large(span, subject));
+                self.report_too_large(span, subject);
+                return None;
             }
         }
         Some(())
@@ -47,13 +44,19 @@ impl<'a> Checker<'a> {
 
     pub(super) fn reserve_global(&mut self, declared: &Declared<'a>) {
         if crosses_limit(&mut self.global_bytes, declared.bytes()) {
-            self.report(too_large(declared.name.span, "with this one, the globals are"));
+            self.report_too_large(declared.name.span, "with this one, the globals are");
         }
     }
 
     pub(super) fn reserve_local(&mut self, declared: &Declared<'a>) {
         if crosses_limit(&mut self.body.frame_bytes, declared.bytes()) {
-            self.report(too_large(declared.name.span, "with this one, the function's locals are"));
+            self.report_too_large(declared.name.span, "with this one, the function's locals are");
         }
+    }
+
+    fn report_too_large(&mut self, span: Span, subject: &str) {
+        let error = Diagnostic::error(span, format!("{subject} too large: the limit is {} GiB", STORAGE_LIMIT >> 30));
+        self.storage_error = Some(error.clone());
+        self.report(error);
     }
 }

@@ -83,7 +83,7 @@ impl<'a> Checker<'a> {
         let message = match (left.shape(), right.shape()) {
             (&[rows, inner], &[other_inner, columns]) if inner == other_inner => {
                 let (element, shape) = (left.element().common(right.element()), vec![rows, columns]);
-                self.require_fitting(&shape, link.span, "this product is")?;
+                self.require_fitting(&shape, link.span(), "this product is")?;
                 let [left, right] = [left, right].map(|operand| operand.spread(&[]).convert(element));
                 let step = TensorStep::Product(Product { element, rows, inner, columns }, right);
                 return Some(Tensor { shape, ..left.then(step) });

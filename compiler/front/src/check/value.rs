@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Checker;
 use super::variable::{Array, Rows};
 use crate::diagnostic::{Diagnostic, quoted};
-use crate::number::Scalar;
+use crate::number::{Number, Scalar};
 use crate::source::Span;
 use crate::typed::{Call, Expr, Place, Tensor, TensorKind};
 
@@ -122,5 +122,28 @@ impl Checker<'_> {
             Value::Nothing(_) => "a `void` function gives no value",
         };
         self.fail(Diagnostic::error(span, format!("expected a number, found {}", value.describe())).help(help))
+    }
+
+    /// Converts the value at `span` for an assignment, an argument or a `return`.
+    pub(super) fn convert(&mut self, value: Expr, to: Scalar, span: Span) -> Expr {
+        if value.scalar == to {
+            return value;
+        }
+        if let Some(number) = value.as_constant() {
+            self.warn_unless_fitting(number, to, span);
+        }
+        value.convert(to, self.line(span))
+    }
+
+    pub(super) fn convert_constant(&mut self, number: Number, to: Scalar, span: Span) -> Number {
+        self.warn_unless_fitting(number, to, span);
+        number.convert(to)
+    }
+
+    fn warn_unless_fitting(&mut self, number: Number, to: Scalar, span: Span) {
+        if !number.fits(to) {
+            let warning = Diagnostic::warning(span, "this `float` does not fit in an `int`");
+            self.report(warning.here("the result is unspecified"));
+        }
     }
 }

@@ -5,17 +5,18 @@ use crate::ast::{Declaration, Definition, Expr, Function, Initializer, Parameter
 use crate::diagnostic::Diagnostic;
 use crate::number::Scalar;
 
-impl<'s> Builder<'s, '_> {
-    pub(super) fn declaration(&mut self, pair: Pair<'_>) -> Declaration<'s> {
+impl<'s, 't> Builder<'s, 't> {
+    pub(super) fn declaration(&mut self, pair: Pair<'t>) -> Declaration<'s> {
         let mut children = pair.into_inner().peekable();
         let constant = children.next_if(|child| child.as_rule() == Rule::constant).is_some();
         let ty = self.value_type(next(&mut children));
-        let mut definitions = Vec::new();
-        for child in children {
-            match child.as_rule() {
-                Rule::definition => definitions.push(self.definition(child)),
-                _ => self.recovered(&child),
-            }
+        let (first, mut has_more) = self.definition(next(&mut children));
+        let mut definitions = vec![first];
+        while has_more {
+            let pair = self.phrase(Rule::definition);
+            let (definition, comma_follows) = self.definition(pair);
+            definitions.push(definition);
+            has_more = comma_follows;
         }
         Declaration { constant, ty, definitions }
     }
@@ -28,27 +29,58 @@ impl<'s> Builder<'s, '_> {
         Type { tensor: has(Rule::tensor), scalar: if has(Rule::float) { Scalar::Float } else { Scalar::Int } }
     }
 
-    fn definition(&mut self, pair: Pair<'_>) -> Definition<'s> {
-        let mut children = pair.into_inner();
+    /// Also says whether a comma follows.
+    fn definition(&mut self, pair: Pair<'t>) -> (Definition<'s>, bool) {
+        let mut children = pair.into_inner().peekable();
         let name = self.name(&next(&mut children));
-        let dimensions = self.subscripts(children.by_ref().take_while(|child| child.as_rule() != Rule::assign));
-        let initializer = children.next().map(|child| self.initializer(child));
-        Definition { name, dimensions, initializer }
+        let is_dimension = |child: &Pair<'_>| !matches!(child.as_rule(), Rule::assign | Rule::definition_end);
+        let dimensions = self.subscripts(std::iter::from_fn(|| children.next_if(is_dimension)));
+        let is_initialized = children.next_if(|child| child.as_rule() == Rule::assign).is_some();
+        let initializer = is_initialized.then(|| self.initializer(next(&mut children)));
+        let end = children.next().unwrap_or_else(|| self.phrase(Rule::definition_end)).into_inner().next();
+        if let Some(missing) = end.as_ref().filter(|end| end.as_rule() == Rule::no_semicolon) {
+            self.recovered(missing);
+        }
+        (Definition { name, dimensions, initializer }, end.is_some_and(|end| end.as_rule() == Rule::comma))
     }
 
-    fn initializer(&mut self, pair: Pair<'_>) -> Initializer<'s> {
-        if pair.as_rule() != Rule::list {
-            return Initializer::Value(self.expression(pair));
+    fn initializer(&mut self, pair: Pair<'t>) -> Initializer<'s> {
+        let start = self.offset(&pair);
+        let elements = match pair.as_rule() {
+            Rule::empty_list => Box::default(),
+            Rule::open_list if self.skips_lists => self.skipped_elements(),
+            Rule::open_list => self.elements(start),
+            _ => return Initializer::Value(self.expression(pair)),
+        };
+        Initializer::List(elements, self.span_from(start))
+    }
+
+    /// The rest of the list that was opened at offset `open`.
+    fn elements(&mut self, open: usize) -> Box<[Initializer<'s>]> {
+        let mut elements = Vec::with_capacity(1);
+        loop {
+            let mut parts = self.phrase_parts(Rule::element);
+            elements.push(self.initializer(next(&mut parts)));
+            let end = parts.next().unwrap_or_else(|| self.phrase(Rule::element_end));
+            match end.as_rule() {
+                Rule::comma => continue,
+                Rule::unclosed_list => self.unclosed(&end, open),
+                _ => {}
+            }
+            return elements.into();
         }
-        let span = self.span(&pair);
-        let mut items = Vec::new();
-        for child in pair.into_inner() {
-            match child.as_rule() {
-                Rule::unclosed_list => self.unclosed(&child, span.start()),
-                _ => items.push(self.initializer(child)),
+    }
+
+    fn skipped_elements(&mut self) -> Box<[Initializer<'s>]> {
+        let mut depth = 1;
+        while depth > 0 {
+            match self.skip_past_punctuation() {
+                Some(b'{') => depth += 1,
+                Some(b'}') => depth -= 1,
+                _ => break,
             }
         }
-        Initializer::List(items, span)
+        Box::default()
     }
 
     /// The expressions of a run of `[..]`.
@@ -62,13 +94,14 @@ impl<'s> Builder<'s, '_> {
                 _ => subscripts.push(self.expression(pair)),
             }
         }
+        subscripts.shrink_to_fit();
         subscripts
     }
 
     /// A function with a broken head is dropped, though its body is still searched for syntax errors.
-    pub(super) fn function(&mut self, pair: Pair<'_>) -> Option<Function<'s>> {
-        let span = self.span(&pair);
-        self.construct = Construct { start: span.start(), broken: false };
+    pub(super) fn function(&mut self, pair: Pair<'t>) -> Option<Function<'s>> {
+        let start = self.offset(&pair);
+        self.construct = Construct { start, broken: false };
         let mut children = pair.into_inner().peekable();
         let result = Some(next(&mut children)).filter(|it| it.as_rule() != Rule::void).map(|it| self.value_type(it));
         let result_dimensions =
@@ -76,16 +109,26 @@ impl<'s> Builder<'s, '_> {
         let name = self.name(&next(&mut children));
         let parameters = self.parameters(next(&mut children));
         let block = next(&mut children);
-        if block.as_rule() == Rule::no_body {
+        let has_body = block.as_rule() == Rule::open_block;
+        if !has_body {
             self.recovered(&block);
         }
         let broken = self.construct.broken;
-        let body = self.block(block);
+        let body = if has_body { self.block(self.offset(&block)) } else { Vec::new() };
         if broken {
             self.drop_words(name.span);
             return None;
         }
-        Some(Function { result, result_dimensions, name, parameters, body, end: self.previous_token(span.end()) })
+        let size = self.text[start..self.position].bytes().filter(|byte| !byte.is_ascii_whitespace()).count();
+        Some(Function {
+            result,
+            result_dimensions,
+            name,
+            parameters,
+            body,
+            end: self.previous_token(self.position),
+            size,
+        })
     }
 
     fn parameters(&mut self, pair: Pair<'_>) -> Vec<Parameter<'s>> {

@@ -33,10 +33,11 @@ impl Builder<'_, '_> {
 
     pub(super) fn unclosed_block(&mut self, pair: &Pair<'_>, open: usize) {
         // The enclosing blocks end at the same place, and get no error of their own.
-        if self.unclosed_at.replace(pair.as_span().start()) == Some(pair.as_span().start()) {
+        let at = self.offset(pair);
+        if self.unclosed_at.replace(at) == Some(at) {
             return;
         }
-        let found = self.token_at(pair.as_span().start());
+        let found = self.token_at(at);
         let error = match found.range().is_empty() {
             true => self.expected("`}`", found),
             false => Diagnostic::error(found, "expected `}` before this function").help("functions do not nest"),
@@ -51,7 +52,7 @@ impl Builder<'_, '_> {
             self.construct.broken = true;
             return;
         }
-        let found = self.token_at(pair.as_span().start());
+        let found = self.token_at(self.offset(pair));
         let first = self.token_at(self.construct.start);
         let is_in_switch =
             matches!(self.token(first), "case" | "default") && self.unit.dropped_words.contains("switch");

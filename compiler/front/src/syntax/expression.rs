@@ -1,52 +1,62 @@
-//! Builds expressions, giving operators their precedence with pest's Pratt parser.
+//! Builds expressions, giving operators their precedence by precedence climbing.
 
-use pest::pratt_parser::{Assoc, Op, PrattParser};
+use std::iter::Peekable;
 
 use super::literal::{self, Literal};
-use super::{Builder, Pair, Rule, next};
-use crate::ast::{Binary, Expr, ExprKind, Link, Place, Unary};
+use super::{Builder, Pair, Pairs, Rule, next};
+use crate::ast::{Binary, Call, Chain, Expr, ExprKind, Link, Name, Place, Prefixed, StringLiteral, Unary};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 
-pub(super) fn operator_table() -> PrattParser<Rule> {
-    let loosest_first = [Rule::or, Rule::and, Rule::equality, Rule::relational, Rule::additive, Rule::multiplicative];
-    loosest_first.into_iter().fold(PrattParser::new(), |table, rule| table.op(Op::infix(rule, Assoc::Left)))
-}
-
-/// Applies a binary operator. Lengthening the left operand's chain keeps the tree flat.
-fn join<'s>(left: Expr<'s>, operator: Pair<'_>, right: Expr<'s>) -> Expr<'s> {
-    let span = left.span.to(right.span);
-    let at = Span::new(operator.as_span().start(), operator.as_span().end());
-    let operator = Binary::from_symbol(operator.as_str()).expect("the grammar has no other operator");
-    let link = Link { operator, span: at, right };
-    let kind = match left.kind {
-        ExprKind::Chain(first, mut links) if links[0].operator.precedence() == operator.precedence() => {
-            links.push(link);
-            ExprKind::Chain(first, links)
-        }
-        _ => ExprKind::Chain(Box::new(left), vec![link]),
-    };
-    Expr { kind, span }
-}
+/// The pairs of an expression that are still to be built. A name is followed by its arguments or subscripts.
+type Operands<'p> = Peekable<Pairs<'p>>;
 
 impl<'s> Builder<'s, '_> {
     pub(super) fn expression(&mut self, pair: Pair<'_>) -> Expr<'s> {
         if pair.as_rule() == Rule::no_operand {
-            return self.operand(pair, false);
+            self.recovered(&pair);
+            return Expr { kind: ExprKind::Invalid, span: self.span(&pair) };
         }
-        self.operators.map_primary(|operand| self.operand(operand, false)).map_infix(join).parse(pair.into_inner())
+        self.chains(&mut pair.into_inner().peekable(), 0)
+    }
+
+    /// The next operand, with all the operators after it whose precedence is at least `loosest`.
+    fn chains(&mut self, operands: &mut Operands<'_>, loosest: u8) -> Expr<'s> {
+        let mut left = self.operand(operands, false);
+        while let Some((first, _)) = self.next_operator(operands).filter(|(it, _)| it.precedence() >= loosest) {
+            let precedence = first.precedence();
+            let (mut links, mut span) = (Vec::with_capacity(1), left.span);
+            while let Some((operator, at)) =
+                self.next_operator(operands).filter(|(it, _)| it.precedence() == precedence)
+            {
+                let right = self.chains(operands, precedence + 1);
+                span = span.to(right.span);
+                links.push(Link { operator, at: at as u32, right });
+            }
+            left = Expr { kind: ExprKind::Chain(Box::new(Chain { first: left, links })), span };
+        }
+        left
+    }
+
+    /// The operator before the next operand, and its offset.
+    fn next_operator(&mut self, operands: &mut Operands<'_>) -> Option<(Binary, usize)> {
+        let end = self.trimmed(self.offset(operands.peek()?));
+        let at = end - if self.text[..end].ends_with(['=', '&', '|']) { 2 } else { 1 };
+        Some((Binary::from_symbol(&self.text[at..end]).expect("the grammar has no other operator"), at))
     }
 
     /// `negated` says that a unary minus stands directly before the operand.
-    fn operand(&mut self, pair: Pair<'_>, negated: bool) -> Expr<'s> {
+    fn operand(&mut self, operands: &mut Operands<'_>, negated: bool) -> Expr<'s> {
+        let pair = next(operands);
         let span = self.span(&pair);
         let kind = match pair.as_rule() {
-            Rule::reference => self.reference(pair, span),
+            Rule::name => return self.reference(span, operands),
             Rule::group => self.group(pair).kind,
-            Rule::prefixed => self.prefixed(pair),
+            Rule::prefixed => self.prefixed(pair, span),
             Rule::number => self.literal(span, literal::number(pair.as_str(), negated), ExprKind::Number),
             Rule::string => {
-                self.literal(span, literal::string(pair.as_str(), self.source.is_bytewise()), ExprKind::String)
+                let string = literal::string(pair.as_str(), self.source.is_bytewise());
+                self.literal(span, string, |bytes| ExprKind::String(Box::new(StringLiteral(bytes))))
             }
             _ => {
                 self.recovered(&pair);
@@ -79,8 +89,8 @@ impl<'s> Builder<'s, '_> {
 
     /// The expressions between a pair of parentheses.
     fn parenthesized(&mut self, pair: Pair<'_>) -> Vec<Expr<'s>> {
-        let start = pair.as_span().start();
-        let mut expressions = Vec::new();
+        let start = self.offset(&pair);
+        let mut expressions = Vec::with_capacity(1);
         for child in pair.into_inner() {
             match child.as_rule() {
                 Rule::expression => expressions.push(self.expression(child)),
@@ -91,31 +101,35 @@ impl<'s> Builder<'s, '_> {
         expressions
     }
 
-    fn reference(&mut self, pair: Pair<'_>, span: Span) -> ExprKind<'s> {
-        let mut children = pair.into_inner().peekable();
-        let name = self.name(&next(&mut children));
-        match children.next_if(|child| child.as_rule() == Rule::arguments) {
-            Some(arguments) => ExprKind::Call(name, self.parenthesized(arguments)),
-            None => ExprKind::Place(Place { name, subscripts: self.subscripts(children), span }),
-        }
+    /// The name at `at`, with the arguments or subscripts that follow it.
+    fn reference(&mut self, at: Span, operands: &mut Operands<'_>) -> Expr<'s> {
+        let Some(suffix) = operands.next_if(|it| matches!(it.as_rule(), Rule::arguments | Rule::subscripts)) else {
+            return Expr { kind: ExprKind::Name(at), span: at };
+        };
+        let (name, span) = (Name::at(self.source, at), at.to(self.span(&suffix)));
+        let kind = match suffix.as_rule() {
+            Rule::arguments => ExprKind::Call(Box::new(Call { name, arguments: self.parenthesized(suffix) })),
+            _ => ExprKind::Element(Box::new(Place { name, subscripts: self.subscripts(suffix.into_inner()), span })),
+        };
+        Expr { kind, span }
     }
 
-    fn prefixed(&mut self, pair: Pair<'_>) -> ExprKind<'s> {
-        let mut children = pair.into_inner().peekable();
+    fn prefixed(&mut self, pair: Pair<'_>, span: Span) -> ExprKind<'s> {
         let mut operators = Vec::new();
-        while let Some(prefix) = children.next_if(|child| child.as_rule() == Rule::prefix) {
-            let operator = match prefix.as_str() {
-                "+" => Unary::Plus,
-                "-" => Unary::Minus,
-                _ => Unary::Not,
-            };
-            operators.push((operator, self.span(&prefix)));
+        for byte in pair.as_str().bytes() {
+            match byte {
+                b'+' => operators.push(Unary::Plus),
+                b'-' => operators.push(Unary::Minus),
+                b'!' => operators.push(Unary::Not),
+                b' ' | b'\n' => {}
+                _ => break,
+            }
         }
-        let operand = self.operand(next(&mut children), matches!(operators.last(), Some((Unary::Minus, _))));
-        if let ([(_, first), (_, second)], ExprKind::Place(_)) = (&operators[..], &operand.kind) {
-            self.warn_of_increment(first.to(*second));
+        let operand = self.operand(&mut pair.into_inner().peekable(), operators.last() == Some(&Unary::Minus));
+        if operators.len() == 2 && matches!(operand.kind, ExprKind::Name(_) | ExprKind::Element(_)) {
+            self.warn_of_increment(Span::new(span.start(), span.start() + 2));
         }
-        ExprKind::Unary(operators, Box::new(operand))
+        ExprKind::Prefixed(Box::new(Prefixed { operators, operand }))
     }
 
     /// `++i` is valid SysY, but not what a C programmer means by it.

@@ -88,8 +88,8 @@ impl Printer<'_> {
         let span = statement.span;
         match &statement.kind {
             StatementKind::Declaration(declaration) => self.declaration(declaration),
-            StatementKind::Assign(place, value) => self.located("assign", span, |this| {
-                this.place(place);
+            StatementKind::Assign(target, value) => self.located("assign", span, |this| {
+                this.expression(target);
                 this.expression(value);
             }),
             StatementKind::Evaluate(value) => self.located("evaluate", span, |this| this.expression(value)),
@@ -129,22 +129,25 @@ impl Printer<'_> {
         match &expression.kind {
             ExprKind::Number(Number::Int(value)) => self.leaf(format!("int {value}")),
             ExprKind::Number(Number::Float(value)) => self.leaf(format!("float {value:?}")),
-            ExprKind::String(bytes) => self.leaf(format!("string \"{}\"", bytes.escape_ascii())),
-            ExprKind::Place(place) => self.place(place),
-            ExprKind::Call(name, arguments) => {
-                self.node(format!("call {}", name.text), |this| arguments.iter().for_each(|it| this.expression(it)));
-            }
-            ExprKind::Unary(operators, operand) => {
-                let symbols = operators.iter().map(|(operator, _)| match operator {
+            ExprKind::String(string) => self.leaf(format!("string \"{}\"", string.0.escape_ascii())),
+            ExprKind::Name(span) => self.place(&Place::whole(self.source, *span)),
+            ExprKind::Element(place) => self.place(place),
+            ExprKind::Call(call) => self.node(format!("call {}", call.name.text), |this| {
+                call.arguments.iter().for_each(|it| this.expression(it));
+            }),
+            ExprKind::Prefixed(prefixed) => {
+                let symbols = prefixed.operators.iter().map(|operator| match operator {
                     Unary::Plus => " +",
                     Unary::Minus => " -",
                     Unary::Not => " !",
                 });
-                self.node(format!("unary{}", symbols.collect::<String>()), |this| this.expression(operand));
+                self.node(format!("unary{}", symbols.collect::<String>()), |this| this.expression(&prefixed.operand));
             }
-            ExprKind::Chain(first, links) => self.node("chain", |this| {
-                this.expression(first);
-                links.iter().for_each(|link| this.node(link.operator.symbol(), |this| this.expression(&link.right)));
+            ExprKind::Chain(chain) => self.node("chain", |this| {
+                this.expression(&chain.first);
+                for link in &chain.links {
+                    this.node(link.operator.symbol(), |this| this.expression(&link.right));
+                }
             }),
             ExprKind::Invalid => self.leaf("invalid"),
         }

@@ -7,14 +7,14 @@ use super::nesting::{self, Nesting};
 use crate::diagnostic::{Diagnostic, Diagnostics, quoted};
 use crate::source::{Source, Span};
 
-pub(super) struct Scanned {
+pub(crate) struct Scanned {
     pub text: String,
     /// Preprocessor lines, which were reported and blanked.
     pub dropped: Vec<Span>,
 }
 
 /// Returns nothing if parsing could only add confusion.
-pub(super) fn scan(source: &Source, diagnostics: &mut Diagnostics) -> Option<Scanned> {
+pub(crate) fn scan(source: &Source, diagnostics: &mut Diagnostics) -> Option<Scanned> {
     let text = String::with_capacity(source.text().len());
     let mut scanner = Scanner { source, diagnostics, out: Scanned { text, dropped: Vec::new() } };
     let mut nesting = Nesting::default();
@@ -52,7 +52,10 @@ impl Scanner<'_> {
     /// Scans the token, comment or white space at the start of `rest`.
     fn token(&mut self, rest: &str, first: char) -> Option<()> {
         match first {
-            '\t' | '\x0b' | '\x0c' => self.blank(1),
+            ' ' | '\n' | '\t' | '\x0b' | '\x0c' => {
+                let blanks = rest.bytes().take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\x0c'));
+                self.out.text.extend(blanks.map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
+            }
             '/' if rest.starts_with("//") => self.line_comment(rest),
             '/' if rest.starts_with("/*") => self.block_comment(rest)?,
             '"' => self.out.text.push_str(&rest[..quoted_length(rest)]),
@@ -149,7 +152,8 @@ impl Scanner<'_> {
                     format!("write the ASCII `{plain}`"),
                 ),
             };
-            return self.repair(first.len_utf8(), plain, message, help);
+            // The parser must not see a string where the nesting was measured without one.
+            return self.repair(first.len_utf8(), if plain == '"' { REPORTED } else { plain }, message, help);
         }
         let is_ordinary = |it: char| it.is_ascii() || (!self.source.is_bytewise() && ascii_twin(it).is_some());
         let length = rest.find(is_ordinary).unwrap_or(rest.len());
@@ -192,7 +196,7 @@ fn logical_line_length(text: &str) -> usize {
 }
 
 /// The length of the quoted text that starts `text`, up to its closing quote or else the end of the line.
-fn quoted_length(text: &str) -> usize {
+pub(super) fn quoted_length(text: &str) -> usize {
     let quote = text.as_bytes()[0];
     let mut escaped = false;
     for (at, byte) in text.bytes().enumerate().skip(1) {

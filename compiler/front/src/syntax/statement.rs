@@ -4,73 +4,76 @@ use super::{Builder, Construct, Pair, Rule, next};
 use crate::ast::{Expr, ExprKind, Statement, StatementKind};
 use crate::diagnostic::Diagnostic;
 
-impl<'s> Builder<'s, '_> {
-    pub(super) fn block(&mut self, pair: Pair<'_>) -> Vec<Statement<'s>> {
-        let start = pair.as_span().start();
-        let mut statements = Vec::new();
-        for child in pair.into_inner() {
-            match child.as_rule() {
-                Rule::block_end => {}
-                Rule::unclosed_block => self.unclosed_block(&child, start),
-                _ => statements.push(self.statement(child)),
+impl<'s, 't> Builder<'s, 't> {
+    /// The rest of the block that was opened at offset `open`.
+    pub(super) fn block(&mut self, open: usize) -> Vec<Statement<'s>> {
+        let mut statements: Vec<Statement<'s>> = Vec::new();
+        loop {
+            let pair = self.phrase(Rule::in_block);
+            let after_empty = statements.last().is_some_and(|last| matches!(last.kind, StatementKind::Empty));
+            match pair.as_rule() {
+                Rule::close_brace => break,
+                Rule::unclosed_block => break self.unclosed_block(&pair, open),
+                Rule::empty_statement if after_empty => {}
+                _ => statements.push(self.statement(pair)),
             }
         }
+        statements.shrink_to_fit();
         statements
     }
 
-    fn statement(&mut self, pair: Pair<'_>) -> Statement<'s> {
-        let span = self.span(&pair);
+    /// The statement that starts with this phrase.
+    fn statement(&mut self, pair: Pair<'t>) -> Statement<'s> {
+        let start = self.offset(&pair);
         let kind = match pair.as_rule() {
-            Rule::block => StatementKind::Block(self.block(pair)),
-            Rule::if_statement => self.if_statement(pair),
-            Rule::while_statement => {
-                let mut children = pair.into_inner().skip(1);
-                let (condition, body) = self.guarded(&mut children);
+            Rule::open_block => StatementKind::Block(self.block(start)),
+            Rule::if_head => self.if_statement(pair),
+            Rule::while_head => {
+                let (condition, body) = self.guarded(pair);
                 StatementKind::While(condition, Box::new(body))
             }
             _ => self.whole(pair, Self::flat_statement).unwrap_or(StatementKind::Invalid),
         };
-        Statement { kind, span }
+        Statement { kind, span: self.span_from(start) }
     }
 
-    fn if_statement(&mut self, pair: Pair<'_>) -> StatementKind<'s> {
-        let (mut arms, mut otherwise) = (Vec::new(), None);
-        let mut children = pair.into_inner();
-        while let Some(child) = children.next() {
-            match child.as_rule() {
-                Rule::if_word => arms.push(self.guarded(&mut children)),
-                Rule::else_word => {}
-                _ => otherwise = Some(Box::new(self.statement(child))),
+    fn if_statement(&mut self, head: Pair<'t>) -> StatementKind<'s> {
+        let mut arms = vec![self.guarded(head)];
+        while self.phrase(Rule::after_if).as_rule() == Rule::else_word {
+            let pair = self.phrase(Rule::body);
+            if pair.as_rule() != Rule::if_head {
+                return StatementKind::If(arms, Some(Box::new(self.statement(pair))));
             }
+            arms.push(self.guarded(pair));
         }
-        StatementKind::If(arms, otherwise)
+        StatementKind::If(arms, None)
     }
 
     /// A condition and the statement that it guards.
-    fn guarded<'p>(&mut self, children: &mut impl Iterator<Item = Pair<'p>>) -> (Expr<'s>, Statement<'s>) {
-        let pair = next(children);
+    fn guarded(&mut self, head: Pair<'t>) -> (Expr<'s>, Statement<'s>) {
+        let pair = next(&mut head.into_inner().skip(1));
         let span = self.span(&pair);
         let condition = self.whole(pair, Self::group).unwrap_or(Expr { kind: ExprKind::Invalid, span });
-        (condition, self.statement(next(children)))
+        let body = self.phrase(Rule::body);
+        (condition, self.statement(body))
     }
 
     /// A statement that holds no other.
-    fn flat_statement(&mut self, pair: Pair<'_>) -> StatementKind<'s> {
+    fn flat_statement(&mut self, pair: Pair<'t>) -> StatementKind<'s> {
         let rule = pair.as_rule();
         match rule {
             Rule::declaration => return StatementKind::Declaration(self.declaration(pair)),
             Rule::for_header | Rule::stray_statement | Rule::no_statement => self.recovered(&pair),
             _ => {}
         }
-        let mut expressions = Vec::new();
+        let (mut target, mut last) = (None, None);
         for child in pair.into_inner() {
             match child.as_rule() {
-                Rule::expression => expressions.push(self.expression(child)),
+                Rule::expression => target = last.replace(self.expression(child)),
                 Rule::no_operand | Rule::no_semicolon => self.recovered(&child),
                 _ => {}
             }
         }
-        let (last, target) = (expressions.pop(), expressions.pop());
         match (rule, target, last) {
             (Rule::break_statement, ..) => StatementKind::Break,
             (Rule::continue_statement, ..) => StatementKind::Continue,
@@ -82,8 +85,8 @@ impl<'s> Builder<'s, '_> {
     }
 
     fn assignment(&mut self, target: Expr<'s>, value: Expr<'s>) -> StatementKind<'s> {
-        if let ExprKind::Place(place) = target.kind {
-            return StatementKind::Assign(place, value);
+        if matches!(target.kind, ExprKind::Name(_) | ExprKind::Element(_)) {
+            return StatementKind::Assign(target, value);
         }
         self.syntax_error(Diagnostic::error(target.span, "only a variable or an element can be assigned to"));
         StatementKind::Invalid

@@ -100,7 +100,7 @@ fn shapes_cannot_multiply_without_end() {
     let mut source = "void f0(tensor int a[], tensor int b[]) { a = 0; b = 0; }\n".to_owned();
     let tensors: String = (1..=300).map(|length| format!("tensor int t{length}[{length}];")).collect();
     let calls = |call: &str| (1..=300).map(|length| format!("{call}t{length});")).collect::<String>();
-    source = source.replace('}', &format!("/*{}*/ }}", " ".repeat(50_000)));
+    source = source.replace('}', &format!("{}}}", "a = b[0];".repeat(20)));
     source += &format!("{tensors} void f1(tensor int a[]) {{ {} }} int main() {{ {} }}", calls("f0(a, "), calls("f1("));
-    assert_eq!(messages(source).matches("limit of 64 MiB").count(), 1);
+    assert_eq!(messages(source).matches("limit of 8 MiB").count(), 1);
 }
