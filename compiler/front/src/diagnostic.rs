@@ -3,7 +3,7 @@
 use annotate_snippets::{Level, Renderer, Snippet};
 use rustc_hash::FxHashSet;
 
-use crate::source::{Source, Span};
+use crate::source::{Source, Span, printable};
 
 /// How many errors, and how many warnings, are kept. Further ones are only counted.
 const MAX_SHOWN: usize = 100;
@@ -127,17 +127,6 @@ impl Excerpt {
         };
         self.labels.push((label, offset(span.start())..offset(span.end())));
     }
-}
-
-/// Replaces what a terminal would act on or could not show, character for character.
-fn printable(text: &str, bytewise: bool) -> String {
-    let shown = |character: char| match character {
-        '\t' => ' ',
-        '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' => '\u{fffd}',
-        _ if character.is_control() || (bytewise && !character.is_ascii()) => '\u{fffd}',
-        _ => character,
-    };
-    text.chars().map(shown).collect()
 }
 
 /// How diagnostics are rendered.

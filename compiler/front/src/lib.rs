@@ -5,6 +5,7 @@
 //! | decode | `source` | text with plain line ends |
 //! | parse | `syntax` | the syntax tree, `ast` |
 //! | check | `check` | the checked program, `typed` |
+//! | warn | `lint` | warnings of likely mistakes |
 //! | lower | `lower` | a [`Module`] of IR, with tensors as loops |
 //!
 //! `docs/language.md` describes the language. The steps recurse over nesting, so they need a stack of [`STACK_SIZE`].
@@ -13,6 +14,7 @@ mod ast;
 mod check;
 mod diagnostic;
 mod limits;
+mod lint;
 mod lower;
 mod number;
 mod source;
@@ -23,14 +25,17 @@ mod typed;
 
 use sysyc_ir::Module;
 
+use self::lower::Mode;
+
 pub use diagnostic::{Diagnostics, Style};
 pub use limits::{MAX_SOURCE_BYTES, STACK_SIZE};
+pub use lower::function_of_result_mark;
 pub use source::{Source, SourceError};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     /// Lower for the checking interpreter: every variable lives in memory, a declaration marks it as holding no
-    /// value, and no operation that could fault is folded away.
+    /// value, and no operation that could fault is folded away. The module lists the source's variables.
     pub checking: bool,
 }
 
@@ -55,18 +60,32 @@ pub struct Outcome<T> {
 
 /// Checks a program and lowers it to IR.
 pub fn compile(source: &Source, options: Options) -> Outcome<Module> {
-    translate(source, options, None)
+    let names = options.checking.then_some(Scalars::InMemory);
+    translate(source, Mode { checking: options.checking, names, reversed_lines: &[] })
 }
 
 /// Like [`compile`], but the module also lists the source's variables.
 pub fn compile_with_names(source: &Source, scalars: Scalars) -> Outcome<Module> {
-    translate(source, Options::default(), Some(scalars))
+    translate(source, Mode { checking: false, names: Some(scalars), reversed_lines: &[] })
 }
 
-fn translate(source: &Source, options: Options, names: Option<Scalars>) -> Outcome<Module> {
+/// The lines of the statements of a valid program that might act differently if their operands were evaluated in
+/// another order, as C allows.
+pub fn order_sensitive_lines(source: &Source) -> Vec<u32> {
+    checked_program(source, &mut Diagnostics::default()).map_or(Vec::new(), |it| lint::order_sensitive_lines(&it))
+}
+
+/// Compiles for checking, but the statements on these lines evaluate their operands from right to left.
+pub fn compile_reversed(source: &Source, sorted_lines: &[u32]) -> Outcome<Module> {
+    translate(source, Mode { checking: true, names: None, reversed_lines: sorted_lines })
+}
+
+fn translate(source: &Source, mode: Mode<'_>) -> Outcome<Module> {
     let mut diagnostics = Diagnostics::default();
     let program = checked_program(source, &mut diagnostics);
-    Outcome { value: program.map(|program| lower::lower(&program, options, names)), diagnostics }
+    let lowered = program.map(|program| lower::lower(program, source, mode));
+    let value = lowered.and_then(|result| result.map_err(|error| diagnostics.report(error)).ok());
+    Outcome { value, diagnostics }
 }
 
 fn checked_program(source: &Source, diagnostics: &mut Diagnostics) -> Option<typed::Program> {
@@ -80,7 +99,9 @@ fn checked_program(source: &Source, diagnostics: &mut Diagnostics) -> Option<typ
     }
     let unit = syntax::parse(source, &scanned, diagnostics)?;
     drop(scanned);
-    check::check(&unit, source, diagnostics)
+    let program = check::check(&unit, source, diagnostics)?;
+    lint::warn(&program, diagnostics);
+    Some(program)
 }
 
 /// Prints the syntax tree. Only the syntax has to be right.

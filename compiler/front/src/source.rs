@@ -1,7 +1,10 @@
 //! A source file: its bytes turned into text with `\n` line ends, and positions in that text.
 
 use std::fmt;
+use std::io::Read;
 use std::ops::Range;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::limits::MAX_SOURCE_BYTES;
 
@@ -40,7 +43,7 @@ impl Span {
 pub enum SourceError {
     TooLarge,
     Binary,
-    /// UTF-32, or UTF-16 that is damaged or has no byte order mark.
+    /// UTF-32, or UTF-16 without a byte order mark.
     WideEncoding,
 }
 
@@ -72,17 +75,18 @@ impl Source {
         if bytes.len() > MAX_SOURCE_BYTES {
             return Err(SourceError::TooLarge);
         }
-        let (text, bytewise) = match bytes {
-            [0xff, 0xfe, rest @ ..] => (decode_utf16(rest, u16::from_le_bytes)?, false),
-            [0xfe, 0xff, rest @ ..] => (decode_utf16(rest, u16::from_be_bytes)?, false),
-            [1..=0x7f, 0, 1..=0x7f, 0, ..] | [0, 1..=0x7f, 0, 1..=0x7f, ..] | [0, 0, 0xfe, 0xff, ..] => {
-                return Err(SourceError::WideEncoding);
-            }
-            _ if bytes.contains(&0) => return Err(SourceError::Binary),
-            [0xef, 0xbb, 0xbf, rest @ ..] | rest => match std::str::from_utf8(rest) {
-                Ok(text) => (text.to_owned(), false),
-                Err(_) => (rest.iter().copied().map(char::from).collect(), true),
-            },
+        let mut decoded = Vec::with_capacity(bytes.len());
+        let mut decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        decoder.read_to_end(&mut decoded).expect("reading from memory cannot fail");
+        match decoded.iter().position(|&byte| byte == 0) {
+            Some(0..4) => return Err(SourceError::WideEncoding),
+            Some(_) => return Err(SourceError::Binary),
+            None => {}
+        }
+        // As in C, a string must print the very bytes of its file, so no other encoding is converted.
+        let (text, bytewise) = match String::from_utf8(decoded) {
+            Ok(text) => (text, false),
+            Err(error) => (error.as_bytes().iter().copied().map(char::from).collect(), true),
         };
         let text = normalize_line_ends(text.trim_end_matches(DOS_END_OF_FILE));
         let newlines = text.bytes().enumerate().filter(|&(_, byte)| byte == b'\n');
@@ -97,6 +101,16 @@ impl Source {
     /// The text, whose lines are those that diagnostics and instructions count.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// A line as a terminal may be shown it. A very long one is cut short.
+    pub fn excerpt(&self, line: u32) -> String {
+        const MOST_CHARACTERS: usize = 400;
+        let text = self.text.lines().nth((line as usize).wrapping_sub(1)).unwrap_or_default();
+        match text.char_indices().nth(MOST_CHARACTERS) {
+            Some((cut, _)) => printable(&text[..cut], self.bytewise) + "...",
+            None => printable(text, self.bytewise),
+        }
     }
 
     pub(crate) fn is_bytewise(&self) -> bool {
@@ -126,13 +140,18 @@ impl Source {
     }
 }
 
-const DOS_END_OF_FILE: char = '\x1a';
-
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, SourceError> {
-    let units: Vec<u16> = bytes.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
-    let whole = 2 * units.len() == bytes.len() && !units.contains(&0);
-    String::from_utf16(&units).ok().filter(|_| whole).ok_or(SourceError::WideEncoding)
+/// Replaces what a terminal would act on or could not show, character for character.
+pub(crate) fn printable(text: &str, bytewise: bool) -> String {
+    let shown = |character: char| match character {
+        '\t' => ' ',
+        '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' => '\u{fffd}',
+        _ if character.is_control() || (bytewise && !character.is_ascii()) => '\u{fffd}',
+        _ => character,
+    };
+    text.chars().map(shown).collect()
 }
+
+const DOS_END_OF_FILE: char = '\x1a';
 
 /// Carriage returns before a newline vanish, and any other one ends a line.
 fn normalize_line_ends(text: &str) -> String {

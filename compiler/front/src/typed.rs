@@ -2,10 +2,12 @@
 //!
 //! Names are resolved, constants are folded, every conversion is explicit, every shape is known, and a function that
 //! needs its arguments' shapes appears once for each set of them. Lengths and strides count elements.
+//! As in the syntax tree, the larger variants are boxed to keep a huge program small.
 
 use sysyc_ir::Lib;
 
 use crate::number::{Arithmetic, Comparison, Number, Scalar};
+use crate::source::Span;
 
 #[derive(Debug, Default)]
 pub(crate) struct Program {
@@ -14,10 +16,11 @@ pub(crate) struct Program {
     pub names: Vec<Name>,
 }
 
-/// What a declaration says. Only the tools that show variables to people need it.
+/// What a declaration says. Warnings need it, and so do the tools that show variables to people.
 #[derive(Debug)]
 pub(crate) struct Name {
     pub text: String,
+    pub span: Span,
     pub meaning: Meaning,
     pub element: Scalar,
     /// A first dimension that is not known is 0.
@@ -55,6 +58,10 @@ pub(crate) struct Function {
     pub body: Vec<Statement>,
     /// Whether it can be entered while it is running. Names are declared before use, so that takes a call to itself.
     pub recursive: bool,
+    /// Whether it should give a result, but can reach its end without a `return`.
+    pub may_lack_result: bool,
+    /// SSA form would be too large, so its scalars get slots. The lists of assigned locals are then not whole.
+    pub scalars_in_memory: bool,
     pub line: u32,
     pub last_line: u32,
 }
@@ -83,7 +90,7 @@ pub(crate) enum LocalKind {
 }
 
 /// An index into [`Program::globals`] or [`Function::locals`].
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Storage {
     Global(usize),
     Local(usize),
@@ -96,6 +103,7 @@ pub(crate) struct Place {
     pub element: Scalar,
     /// Each subscript with its stride.
     pub subscripts: Vec<(Expr, u32)>,
+    pub span: Span,
     pub line: u32,
 }
 
@@ -109,21 +117,21 @@ pub(crate) struct Statement {
 pub(crate) enum StatementKind {
     /// A local comes to life, without a value.
     Declare(usize),
-    /// A local array gets these elements, by rising position, and zero elsewhere.
+    /// A local array gets these elements, by rising position, and zero elsewhere. None is the constant zero.
     Initialize(usize, Vec<(u32, Expr)>),
-    Assign(Place, Expr),
-    AssignTensor(Place, Tensor),
+    Assign(Box<Place>, Expr),
+    AssignTensor(Box<Place>, Box<Tensor>),
     Evaluate(Expr),
     /// A tensor or an array, evaluated only for the calls in it.
-    EvaluateTensor(Tensor),
+    EvaluateTensor(Box<Tensor>),
     /// A call without a result.
     Call(Call),
-    If(If),
-    While(While),
+    If(Box<If>),
+    While(Box<While>),
     Break,
     Continue,
     Return(Option<Expr>),
-    ReturnTensor(Tensor),
+    ReturnTensor(Box<Tensor>),
 }
 
 #[derive(Debug)]
@@ -158,8 +166,8 @@ pub(crate) struct Expr {
 #[derive(Debug)]
 pub(crate) enum ExprKind {
     Constant(Number),
-    Read(Place),
-    Call(Call),
+    Read(Box<Place>),
+    Call(Box<Call>),
     /// A value, and what is done to it in turn, each step with its line.
     Chain(Box<Expr>, Vec<(Step, u32)>),
     /// Operands joined by `&&`.
@@ -287,6 +295,13 @@ impl Expr {
 }
 
 impl Step {
+    pub fn operand(&self) -> Option<&Expr> {
+        match self {
+            Step::Arithmetic(_, right) | Step::Compare(_, right) => Some(right),
+            Step::Convert(_) | Step::Negate | Step::Not => None,
+        }
+    }
+
     fn fold(&self, left: Number) -> Option<Number> {
         match self {
             // A conversion without a specified value is left for the checking interpreter to find.

@@ -9,6 +9,7 @@ mod commands;
 mod error;
 mod files;
 mod html;
+mod interpret;
 mod markup;
 mod pipeline;
 mod process;

@@ -18,7 +18,7 @@ type Given = (Option<Value>, Span);
 
 fn call_value(call: Call, result: Option<Scalar>) -> Value {
     match result {
-        Some(scalar) => Value::Scalar(Expr { scalar, kind: ExprKind::Call(call) }),
+        Some(scalar) => Value::Scalar(Expr { scalar, kind: ExprKind::Call(Box::new(call)) }),
         None => Value::Nothing(call),
     }
 }
@@ -116,10 +116,6 @@ impl<'a> Checker<'a> {
                 return Some(Argument::Scalar(self.convert(value, *scalar, span)));
             }
             (Parameter::Format, Value::String(format)) => return Some(Argument::String(format)),
-            (Parameter::Storage { writes: true, .. }, Value::View(view)) if view.array.constant => {
-                let error = Diagnostic::error(span, "input cannot be read into a constant array");
-                return self.fail(error.label(view.declared_at, "declared `const` here"));
-            }
             (_, Value::View(view)) if parameter.takes_array(view.array.element, view.row()) => {
                 self.match_rows(view.rows(), view.array.tensor, span, parameter, declared_at)?;
                 return Some(Argument::Address(view.place));
@@ -129,7 +125,7 @@ impl<'a> Checker<'a> {
                 return Some(Argument::Tensor(tensor));
             }
             (Parameter::Format, value) => (value, "a string as the format".to_owned()),
-            (Parameter::Storage { element, .. }, value) => (value, format!("an array of `{element}`")),
+            (Parameter::Storage(element), value) => (value, format!("an array of `{element}`")),
             (Parameter::Array { element, rows, row }, value) => {
                 (value, format!("an array of type {}", array_type_name(*element, *rows, row)))
             }

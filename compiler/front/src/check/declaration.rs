@@ -85,11 +85,12 @@ impl<'a> Checker<'a> {
         // As in C, the name is in scope in its own initializer.
         self.declare(declared.name, declared.variable(Storage::Local(local)));
         out.push(Statement { kind: StatementKind::Declare(local), line });
-        let place = Place { storage: Storage::Local(local), element, subscripts: Vec::new(), line };
+        let span = declared.name.span;
+        let place = Box::new(Place { storage: Storage::Local(local), element, subscripts: Vec::new(), span, line });
         let kind = initializer.and_then(|initializer| match initializer {
             Initializer::Value(value) if declared.ty.tensor => {
                 let tensor = self.tensor_of_shape(value, element, Some(&declared.shape), declared.name.span)?;
-                Some(StatementKind::AssignTensor(place, tensor))
+                Some(StatementKind::AssignTensor(place, Box::new(tensor)))
             }
             _ if kind == LocalKind::Scalar => {
                 let value = self.computed_elements(declared, initializer)?.pop().map(|(_, value)| value);

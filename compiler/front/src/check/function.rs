@@ -8,6 +8,7 @@ use super::variable::{Rows, Variable, array};
 use super::{Body, Checker};
 use crate::ast;
 use crate::diagnostic::{Diagnostic, quoted};
+use crate::limits::MAX_MERGES;
 use crate::number::Scalar;
 use crate::source::Span;
 use crate::typed::{Function, Local, LocalKind, Returns, Storage};
@@ -110,16 +111,24 @@ impl<'a> Checker<'a> {
     fn function_body(&mut self, signature: usize, instance: Option<usize>, rows: &[u32]) -> Function {
         self.body = Body { signature, instance, ..Body::default() };
         let Signature { syntax, result, .. } = self.signatures[signature];
+        // A function earns as many as it has bytes, so that all together stay linear too.
+        self.spare_merges = (self.spare_merges + syntax.size).min(MAX_MERGES);
         self.scopes.open();
         self.declare_parameters(signature, rows);
         let mut body = Vec::new();
         syntax.body.iter().for_each(|statement| self.statement(statement, &mut body));
         self.scopes.close();
+        body.shrink_to_fit();
         let is_whole = instance.is_some() && self.body.waiting_at.is_none() && self.diagnostics.error_count() == 0;
-        if is_whole && result != Returns::Nothing && syntax.name.text != "main" && can_complete(&body) {
+        let may_lack_result = result != Returns::Nothing && syntax.name.text != "main" && can_complete(&body);
+        if is_whole && may_lack_result {
             let message = format!("{} can reach its end without returning a value", quoted(syntax.name.text));
             self.report(Diagnostic::warning(syntax.end, message).here("the result is then unspecified"));
         }
+        // The register allocator looks at each value in each loop that it lives through.
+        let crossings = self.body.deepest_loop * self.body.locals.len();
+        self.body.locals.shrink_to_fit();
+        self.body.names.shrink_to_fit();
         Function {
             name: rows.iter().fold(syntax.name.text.to_owned(), |name, rows| name + &format!(".{rows}")),
             result,
@@ -128,6 +137,8 @@ impl<'a> Checker<'a> {
             names: std::mem::take(&mut self.body.names),
             body,
             recursive: self.body.recursive,
+            may_lack_result,
+            scalars_in_memory: self.body.scalars_in_memory || crossings > MAX_MERGES,
             line: self.line(syntax.name.span),
             last_line: self.line(syntax.end),
         }

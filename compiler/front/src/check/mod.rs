@@ -40,6 +40,7 @@ use self::signature::{ResultShape, Signature};
 use self::variable::Rows;
 use crate::ast::{Item, Landmark, Unit};
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::limits::MAX_MERGES;
 use crate::source::{Source, Span};
 use crate::tensor_value::Work;
 use crate::typed::{Global, Local, Name, Program};
@@ -102,6 +103,8 @@ struct Checker<'a> {
     /// Indices into `signatures`.
     functions: FxHashMap<&'a str, usize>,
     instances: Instances,
+    /// How many more values may meet at joins: see [`Checker::count_merges`].
+    spare_merges: usize,
     /// The function being checked.
     body: Body,
     /// Set inside an expression that must be constant.
@@ -116,11 +119,15 @@ struct Body {
     instance: Option<usize>,
     locals: Vec<Local>,
     names: Vec<Name>,
+    /// The indices of those `names` whose block has not ended.
+    open_names: Vec<usize>,
     frame_bytes: u64,
     /// The scalar locals assigned so far.
     assigned: Vec<usize>,
-    /// For each enclosing loop, whether it has a `break`.
-    loops: Vec<bool>,
+    /// The enclosing loops.
+    loops: Vec<Jumps>,
+    deepest_loop: usize,
+    scalars_in_memory: bool,
     recursive: bool,
     /// In a survey: the calls of the function to itself, as the first dimension that each passes to a parameter.
     passed_to_self: Vec<(usize, Passed)>,
@@ -128,6 +135,13 @@ struct Body {
     result: Option<ResultShape>,
     /// A call whose result has no known shape yet, so that the body is incomplete.
     waiting_at: Option<Span>,
+}
+
+/// The jumps in a loop's own body.
+#[derive(Default)]
+struct Jumps {
+    breaks: usize,
+    continues: usize,
 }
 
 /// The first dimension of an array argument, and where the argument stands.
@@ -191,6 +205,7 @@ impl<'a> Checker<'a> {
             signatures: Vec::new(),
             functions: FxHashMap::default(),
             instances: Instances::default(),
+            spare_merges: MAX_MERGES,
             body: Body::default(),
             constant: None,
         }

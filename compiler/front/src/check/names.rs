@@ -17,16 +17,28 @@ impl<'a> Checker<'a> {
             }
             Variable::Invalid => return,
         };
-        let name =
-            Name { text: name.text.to_owned(), meaning, element, shape, line: self.line(name.span), block: None };
-        if self.scopes.is_global() { self.names.push(name) } else { self.body.names.push(name) }
+        let name = Name {
+            text: name.text.to_owned(),
+            span: name.span,
+            meaning,
+            element,
+            shape,
+            line: self.line(name.span),
+            block: None,
+        };
+        if self.scopes.is_global() {
+            self.names.push(name);
+        } else {
+            self.body.open_names.push(self.body.names.len());
+            self.body.names.push(name);
+        }
     }
 
-    /// Gives this block the names from `first` on, but for those that a block inside it has taken.
+    /// Gives this block the open names from `first` on.
     pub(super) fn record_block(&mut self, first: usize, block: Span) {
         let lines = self.line(block)..=self.source.line_of(block.end() - 1);
-        for name in self.body.names[first..].iter_mut().filter(|name| name.block.is_none()) {
-            name.block = Some(lines.clone());
+        for name in self.body.open_names.drain(first..) {
+            self.body.names[name].block = Some(lines.clone());
         }
     }
 }

@@ -27,17 +27,18 @@ impl<'a> Checker<'a> {
         declared_at: Span,
         subscripts: Vec<Option<Expr>>,
     ) -> Option<Located> {
-        let line = self.line(syntax.span);
+        let (span, line) = (syntax.span, self.line(syntax.span));
         match variable {
             Variable::Invalid => None,
             Variable::Constant(number) if subscripts.is_empty() => Some(Located::Constant(number)),
             Variable::Scalar(storage, element) if subscripts.is_empty() => {
-                Some(Located::Scalar(Place { storage, element, subscripts: Vec::new(), line }))
+                Some(Located::Scalar(Place { storage, element, subscripts: Vec::new(), span, line }))
             }
             Variable::Array(array) if subscripts.len() <= array.strides.len() => {
                 let strided = subscripts.into_iter().zip(&array.strides).map(|(index, &stride)| Some((index?, stride)));
-                let subscripts = strided.collect::<Option<Vec<_>>>()?;
-                let place = Place { storage: array.storage, element: array.element, subscripts, line };
+                let mut subscripts = strided.collect::<Option<Vec<_>>>()?;
+                subscripts.shrink_to_fit();
+                let place = Place { storage: array.storage, element: array.element, subscripts, span, line };
                 Some(if place.subscripts.len() < array.strides.len() {
                     Located::View(View { place, array, declared_at })
                 } else if self.is_constant(&array) {
@@ -86,7 +87,7 @@ impl<'a> Checker<'a> {
             },
         };
         self.not_constant(span, reason);
-        Value::Scalar(Expr { scalar: place.element, kind: ExprKind::Read(place) })
+        Value::Scalar(Expr { scalar: place.element, kind: ExprKind::Read(Box::new(place)) })
     }
 
     /// The element of a constant array, if the subscripts are constant and within it.

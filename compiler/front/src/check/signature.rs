@@ -34,11 +34,8 @@ pub(super) enum Parameter {
         /// The dimensions after the first.
         row: Vec<u32>,
     },
-    /// An array of any rank, as flat storage. The library reads it, or with `writes` fills it.
-    Storage {
-        element: Scalar,
-        writes: bool,
-    },
+    /// An array of any rank, as flat storage.
+    Storage(Scalar),
     Format,
     /// Its declaration had an error.
     Invalid,
@@ -48,7 +45,7 @@ impl Parameter {
     pub fn takes_array(&self, element: Scalar, row: &[u32]) -> bool {
         match self {
             Parameter::Array { element: wanted, row: wanted_row, .. } => *wanted == element && wanted_row == row,
-            Parameter::Storage { element: wanted, .. } => *wanted == element,
+            Parameter::Storage(wanted) => *wanted == element,
             _ => false,
         }
     }

@@ -1,9 +1,9 @@
 //! Checks statements. Blocks leave no trace in the result, since every local has an index of its own.
 
-use super::Checker;
 use super::place::Located;
 use super::signature::ResultShape;
 use super::value::{Operand, Value, shape_name};
+use super::{Checker, Jumps};
 use crate::ast;
 use crate::diagnostic::{Diagnostic, quoted};
 use crate::number::Scalar;
@@ -27,7 +27,7 @@ impl<'a> Checker<'a> {
             ast::StatementKind::Declaration(declaration) => return self.declaration(declaration, out),
             ast::StatementKind::Block(statements) => {
                 self.scopes.open();
-                let first_name = self.body.names.len();
+                let first_name = self.body.open_names.len();
                 statements.iter().for_each(|statement| self.statement(statement, out));
                 self.record_block(first_name, syntax.span);
                 return self.scopes.close();
@@ -40,13 +40,14 @@ impl<'a> Checker<'a> {
             ast::StatementKind::Evaluate(value) => self.evaluation(value),
             ast::StatementKind::If(arms, otherwise) => self.if_statement(arms, otherwise.as_deref()),
             ast::StatementKind::While(condition, body) => self.while_statement(condition, body),
-            ast::StatementKind::Break => self.innermost_loop(syntax.span, "break").map(|has_break| {
-                *has_break = true;
+            ast::StatementKind::Break => self.innermost_loop(syntax.span, "break").map(|jumps| {
+                jumps.breaks += 1;
                 StatementKind::Break
             }),
-            ast::StatementKind::Continue => {
-                self.innermost_loop(syntax.span, "continue").map(|_| StatementKind::Continue)
-            }
+            ast::StatementKind::Continue => self.innermost_loop(syntax.span, "continue").map(|jumps| {
+                jumps.continues += 1;
+                StatementKind::Continue
+            }),
             ast::StatementKind::Return(value) => self.return_statement(value.as_ref(), syntax.span),
             ast::StatementKind::Empty | ast::StatementKind::Invalid => None,
         };
@@ -61,12 +62,12 @@ impl<'a> Checker<'a> {
                 }
                 let checked = self.scalar(value)?;
                 let value = self.convert(checked, place.element, value.span);
-                return Some(StatementKind::Assign(place, value));
+                return Some(StatementKind::Assign(Box::new(place), value));
             }
             Some((Located::View(view), _)) if view.array.tensor && !view.array.constant => {
                 let shape = self.shape_of(&view, target.span);
                 let tensor = self.tensor_of_shape(value, view.array.element, shape.as_deref(), target.span)?;
-                return Some(StatementKind::AssignTensor(view.place, tensor));
+                return Some(StatementKind::AssignTensor(Box::new(view.place), Box::new(tensor)));
             }
             Some((Located::View(view), _)) if !view.array.constant => self.report(
                 Diagnostic::error(target.span, format!("an array of type {} cannot be assigned to", view.type_name()))
@@ -88,17 +89,21 @@ impl<'a> Checker<'a> {
     fn evaluation(&mut self, syntax: &ast::Expr<'a>) -> Option<StatementKind> {
         Some(match self.value(syntax)? {
             Value::Nothing(call) => StatementKind::Call(call),
-            Value::Tensor(tensor) => StatementKind::EvaluateTensor(tensor),
+            Value::Tensor(tensor) => StatementKind::EvaluateTensor(Box::new(tensor)),
             Value::View(view) => {
                 let (element, kind) = (view.array.element, TensorKind::View(view.place));
-                StatementKind::EvaluateTensor(Tensor { element, shape: Vec::new(), kind })
+                StatementKind::EvaluateTensor(Box::new(Tensor { element, shape: Vec::new(), kind }))
+            }
+            // A name or a number alone does nothing.
+            Value::Scalar(_) if matches!(syntax.kind, ast::ExprKind::Name(_) | ast::ExprKind::Number(_)) => {
+                return None;
             }
             value => StatementKind::Evaluate(self.require_scalar(value, syntax.span)?),
         })
     }
 
     fn nested(&mut self, syntax: &ast::Statement<'a>) -> Vec<Statement> {
-        let mut statements = Vec::new();
+        let mut statements = Vec::with_capacity(1);
         self.statement(syntax, &mut statements);
         statements
     }
@@ -113,11 +118,23 @@ impl<'a> Checker<'a> {
         let (outer_locals, start) = (self.body.locals.len(), self.body.assigned.len());
         let checked = check(self);
         let mut assigned = self.body.assigned.split_off(start);
+        if self.body.scalars_in_memory {
+            return (checked, Vec::new());
+        }
         assigned.retain(|&local| local < outer_locals);
         assigned.sort();
         assigned.dedup();
         self.body.assigned.extend(&assigned);
         (checked, assigned)
+    }
+
+    /// SSA form can be quadratic in the source, as where each of a thousand arms assigns a variable of its own. A
+    /// function that needs more phi operands than are to spare keeps its scalars in memory instead.
+    fn count_merges(&mut self, count: usize) {
+        match self.spare_merges.checked_sub(count) {
+            Some(left) => self.spare_merges = left,
+            None => self.body.scalars_in_memory = true,
+        }
     }
 
     fn if_statement(
@@ -129,17 +146,20 @@ impl<'a> Checker<'a> {
             let arms: Vec<_> = arms.iter().map(|(condition, body)| this.guarded(condition, body)).collect();
             (arms, otherwise.map_or(Vec::new(), |body| this.nested(body)))
         });
-        Some(StatementKind::If(If { arms: arms.into_iter().collect::<Option<_>>()?, otherwise, assigned }))
+        self.count_merges(assigned.len() * (arms.len() + 1));
+        Some(StatementKind::If(Box::new(If { arms: arms.into_iter().collect::<Option<_>>()?, otherwise, assigned })))
     }
 
     fn while_statement(&mut self, condition: &ast::Expr<'a>, body: &ast::Statement<'a>) -> Option<StatementKind> {
-        self.body.loops.push(false);
+        self.body.loops.push(Jumps::default());
+        self.body.deepest_loop = self.body.deepest_loop.max(self.body.loops.len());
         let (guarded, assigned) = self.with_assigned(|this| this.guarded(condition, body));
-        let has_break = self.body.loops.pop()?;
-        Some(StatementKind::While(While { guarded: guarded?, assigned, has_break }))
+        let Jumps { breaks, continues } = self.body.loops.pop()?;
+        self.count_merges(assigned.len() * (2 + breaks + continues));
+        Some(StatementKind::While(Box::new(While { guarded: guarded?, assigned, has_break: breaks > 0 })))
     }
 
-    fn innermost_loop(&mut self, span: Span, keyword: &str) -> Option<&mut bool> {
+    fn innermost_loop(&mut self, span: Span, keyword: &str) -> Option<&mut Jumps> {
         let may_be_in_c_loop = ["for", "do", "switch"].iter().any(|word| self.unit.dropped_words.contains(word));
         if self.body.loops.is_empty() && !may_be_in_c_loop {
             self.report(Diagnostic::error(span, format!("`{keyword}` is only allowed inside a `while` loop")));
@@ -176,6 +196,6 @@ impl<'a> Checker<'a> {
             };
             return self.fail(self.shape_error(message, (syntax.span, &tensor.shape), (given_at, &shape)));
         }
-        Some(StatementKind::ReturnTensor(tensor.convert(element)))
+        Some(StatementKind::ReturnTensor(Box::new(tensor.convert(element))))
     }
 }

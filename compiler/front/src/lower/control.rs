@@ -32,7 +32,7 @@ impl<'p> Lowering<'p> {
         let before = self.values_of(assigned);
         let mut edges = Vec::new();
         for arm in &statement.arms {
-            self.f.current_line = arm.line;
+            self.start_statement(arm.line);
             let (yes, no) = self.test(&arm.condition);
             self.block = yes;
             self.statements(&arm.body);
@@ -50,7 +50,7 @@ impl<'p> Lowering<'p> {
         let (assigned, guarded) = (self.in_ssa_form(&statement.assigned), &statement.guarded);
         let (header, phis) = self.open_loop(&self.values_of(assigned));
         self.set_values(assigned, &phis);
-        self.f.current_line = guarded.line;
+        self.start_statement(guarded.line);
         let (yes, no) = self.test(&guarded.condition);
         self.block = no;
         let breaks = Vec::from_iter(self.edge_with(assigned));
@@ -98,6 +98,7 @@ impl<'p> Lowering<'p> {
         let header = self.f.add_block();
         self.f.set_jump(self.current_block(), header);
         self.block = Some(header);
+        self.size.add_operands(2 * initial.len());
         (header, initial.iter().map(|&value| self.f.add_phi_with(header, self.f.ty(value), &[value])).collect())
     }
 
@@ -146,7 +147,10 @@ impl<'p> Lowering<'p> {
             let incoming: Vec<Value> = edges.iter().map(|edge| edge.values[position]).collect();
             match incoming.iter().all(|&value| value == incoming[0]) {
                 true => incoming[0],
-                false => self.f.add_phi_with(join, self.f.ty(incoming[0]), &incoming),
+                false => {
+                    self.size.add_operands(incoming.len());
+                    self.f.add_phi_with(join, self.f.ty(incoming[0]), &incoming)
+                }
             }
         };
         (0..edges[0].values.len()).map(merge).collect()

@@ -1,4 +1,6 @@
 //! Lowers scalar expressions, places and calls, strictly from left to right.
+//!
+//! Only to find out whether a result depends on that order is a statement ever lowered in reverse.
 
 use sysyc_ir::{Cond, Entity, FCond, FuncId, GlobalId, Op, Type, Value};
 
@@ -25,21 +27,33 @@ impl<'p> Lowering<'p> {
         match &expression.kind {
             ExprKind::Constant(number) => self.constant(*number),
             ExprKind::Read(place) => self.read(place),
-            ExprKind::Call(call) => self.call(call, ir_type(expression.scalar), None),
+            ExprKind::Call(call) => {
+                let result = self.call(call, ir_type(expression.scalar), None);
+                self.require_result(call);
+                result
+            }
             ExprKind::All(_) | ExprKind::Any(_) => self.logic_value(expression),
             ExprKind::Chain(first, steps) => {
+                let mut early = self.evaluate_early(steps.iter().filter_map(|(step, _)| step.operand()));
                 let first = self.value_or_truth(first);
-                steps.iter().fold(first, |left, (step, line)| self.step(left, step, *line))
+                steps.iter().fold(first, |left, (step, line)| self.step(left, step, *line, &mut early))
             }
         }
     }
 
-    fn step(&mut self, left: Value, step: &'p Step, line: u32) -> Value {
+    /// In a reversed statement, evaluates the operands now, from the last to the first. Otherwise gives no values.
+    fn evaluate_early(&mut self, operands: impl DoubleEndedIterator<Item = &'p Expr>) -> Vec<Value> {
+        if self.is_reversed { operands.rev().map(|operand| self.value(operand)).collect() } else { Vec::new() }
+    }
+
+    /// The value of the next operand from the left, which may be among the `early` ones.
+    fn next_operand(&mut self, operand: &'p Expr, early: &mut Vec<Value>) -> Value {
+        early.pop().unwrap_or_else(|| self.value(operand))
+    }
+
+    fn step(&mut self, left: Value, step: &'p Step, line: u32, early: &mut Vec<Value>) -> Value {
         let left = self.widen(left);
-        let right = match step {
-            Step::Arithmetic(_, right) | Step::Compare(_, right) => self.value(right),
-            _ => left,
-        };
+        let right = step.operand().map_or(left, |right| self.next_operand(right, early));
         self.f.current_line = line;
         match *step {
             Step::Convert(to) => self.convert(left, to),
@@ -108,8 +122,9 @@ impl<'p> Lowering<'p> {
             Storage::Local(local) => self.locals[local],
         };
         self.f.current_line = place.line;
+        let mut early = self.evaluate_early(place.subscripts.iter().map(|(subscript, _)| subscript));
         for (subscript, stride) in &place.subscripts {
-            let subscript = self.value(subscript);
+            let subscript = self.next_operand(subscript, &mut early);
             self.f.current_line = place.line;
             address = self.index(address, subscript, *stride);
         }
@@ -131,7 +146,8 @@ impl<'p> Lowering<'p> {
             self.locals[local] = self.value(value);
             self.name(self.locals[local], place.storage);
         } else {
-            let (address, value) = (self.address(place), self.value(value));
+            let mut early = self.evaluate_early(std::iter::once(value));
+            let (address, value) = (self.address(place), self.next_operand(value, &mut early));
             self.f.current_line = place.line;
             self.forget_zero(address);
             self.store(value, address);
@@ -144,8 +160,9 @@ impl<'p> Lowering<'p> {
     /// `destination` is where a function that returns a tensor is to put it.
     pub(super) fn call(&mut self, call: &'p Call, result: Type, destination: Option<Value>) -> Value {
         let (mut arguments, mut temporaries) = (Vec::with_capacity(call.arguments.len()), Vec::new());
-        for argument in &call.arguments {
-            arguments.push(match argument {
+        let count = call.arguments.len();
+        for turn in 0..count {
+            arguments.push(match &call.arguments[if self.is_reversed { count - 1 - turn } else { turn }] {
                 Argument::Scalar(value) => self.value(value),
                 Argument::Address(place) => self.address(place),
                 Argument::String(bytes) => self.f.leaf(Op::String(self.module.add_string(bytes.clone())), Type::Ptr),
@@ -156,7 +173,11 @@ impl<'p> Lowering<'p> {
                 }
             });
         }
+        if self.is_reversed {
+            arguments.reverse();
+        }
         arguments.extend(destination);
+        self.size.add_operands(arguments.len());
         let callee = match call.callee {
             Callee::Function(function) => sysyc_ir::Callee::Func(FuncId::new(function)),
             Callee::Library(library) => sysyc_ir::Callee::Lib(library),

@@ -58,12 +58,19 @@ impl Lowering<'_> {
         })
     }
 
-    /// Temporaries never take the globals past half of their limit.
     fn global_for(&mut self, length: u32) -> Option<Value> {
-        let words = *self.global_words + u64::from(length);
-        (!self.source.recursive && words * u64::from(Scalar::BYTES) <= STORAGE_LIMIT / 2).then(|| {
+        if self.source.recursive {
+            return None;
+        }
+        self.hidden_global(Global::zeroed(&format!("{}.temporary", self.source.name), length))
+    }
+
+    /// Adds a global that the source does not declare. Such ones never take the globals past half of their limit.
+    pub(super) fn hidden_global(&mut self, global: Global) -> Option<Value> {
+        let words = *self.global_words + u64::from(global.words);
+        (words * u64::from(Scalar::BYTES) <= STORAGE_LIMIT / 2).then(|| {
             *self.global_words = words;
-            let global = self.module.add_global(Global::zeroed(&format!("{}.temporary", self.source.name), length));
+            let global = self.module.add_global(global);
             self.f.global(global)
         })
     }

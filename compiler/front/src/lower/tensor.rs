@@ -79,6 +79,11 @@ impl<'p> Lowering<'p> {
     }
 
     pub(super) fn evaluate_tensor(&mut self, tensor: &'p Tensor) {
+        if let TensorKind::Call(call) = &tensor.kind {
+            let ignored = self.temporary(tensor.element, element_count(&tensor.shape));
+            self.call(call, Type::Void, Some(ignored.address));
+            return self.release(ignored);
+        }
         let mut formula = Vec::new();
         self.evaluate_operands(tensor, &mut formula);
         self.release_operands(&formula);
@@ -99,6 +104,7 @@ impl<'p> Lowering<'p> {
     fn compute(&mut self, tensor: &'p Tensor, destination: Memory) {
         if let TensorKind::Call(call) = &tensor.kind {
             self.call(call, Type::Void, Some(destination.address));
+            self.require_result(call);
             return;
         }
         let mut formula = Vec::new();
@@ -117,6 +123,7 @@ impl<'p> Lowering<'p> {
             TensorKind::Call(call) => {
                 let memory = self.temporary_memory(tensor.element, element_count(&tensor.shape));
                 self.call(call, Type::Void, Some(memory.address));
+                self.require_result(call);
                 formula.push(Term::Read(memory));
             }
             TensorKind::Chain(first, steps) => {
@@ -181,6 +188,9 @@ impl<'p> Lowering<'p> {
     }
 
     fn flat_loop(&mut self, formula: &[Term], destination: Memory, length: u32) {
+        if self.is_too_large() {
+            return;
+        }
         self.counted_loop(length, &[], |this, position, _| {
             let value = this.element_at(formula, position);
             let address = this.index(destination.address, position, 1);
@@ -215,6 +225,9 @@ impl<'p> Lowering<'p> {
 
     /// The plain nest over i, j and k, whose sum starts from zero. The optimizer finds the best order.
     fn product_nest(&mut self, product: Product, left: Value, right: Value, result: Value) {
+        if self.is_too_large() {
+            return;
+        }
         let Product { element, rows, inner, columns } = product;
         let zero = self.constant(Number::zero(element));
         self.counted_loop(rows, &[], |this, i, _| {

@@ -1,7 +1,7 @@
 //! Builds declarations and functions.
 
-use super::{Builder, Construct, Pair, Rule, next};
-use crate::ast::{Declaration, Definition, Expr, Function, Initializer, Parameter, Type};
+use super::{Builder, Construct, Pair, Rule, literal, next};
+use crate::ast::{Declaration, Definition, Expr, ExprKind, Function, Initializer, Parameter, Type};
 use crate::diagnostic::Diagnostic;
 use crate::number::Scalar;
 
@@ -18,6 +18,7 @@ impl<'s, 't> Builder<'s, 't> {
             definitions.push(definition);
             has_more = comma_follows;
         }
+        definitions.shrink_to_fit();
         Declaration { constant, ty, definitions }
     }
 
@@ -59,6 +60,9 @@ impl<'s, 't> Builder<'s, 't> {
     fn elements(&mut self, open: usize) -> Box<[Initializer<'s>]> {
         let mut elements = Vec::with_capacity(1);
         loop {
+            while let Some(number) = self.plain_element() {
+                elements.push(Initializer::Value(number));
+            }
             let mut parts = self.phrase_parts(Rule::element);
             elements.push(self.initializer(next(&mut parts)));
             let end = parts.next().unwrap_or_else(|| self.phrase(Rule::element_end));
@@ -69,6 +73,19 @@ impl<'s, 't> Builder<'s, 't> {
             }
             return elements.into();
         }
+    }
+
+    /// Takes a run of digits and its comma. A table may have millions, and pest takes several times as long over each.
+    fn plain_element(&mut self) -> Option<Expr<'s>> {
+        let rest = self.rest();
+        let length = rest.bytes().take_while(u8::is_ascii_digit).count();
+        if length == 0 || !rest[length..].starts_with(',') {
+            return None;
+        }
+        let Ok((number, None)) = literal::number(&rest[..length], false) else { return None };
+        let start = self.text.len() - rest.len();
+        self.position = start + length + 1;
+        Some(Expr { kind: ExprKind::Number(number), span: self.source.span(start, start + length) })
     }
 
     fn skipped_elements(&mut self) -> Box<[Initializer<'s>]> {

@@ -33,6 +33,9 @@ impl<'s> Builder<'s, '_> {
                 span = span.to(right.span);
                 links.push(Link { operator, at: at as u32, right });
             }
+            if !self.construct.broken {
+                self.warn_of_chained_comparison(&links);
+            }
             left = Expr { kind: ExprKind::Chain(Box::new(Chain { first: left, links })), span };
         }
         left
@@ -130,14 +133,5 @@ impl<'s> Builder<'s, '_> {
             self.warn_of_increment(Span::new(span.start(), span.start() + 2));
         }
         ExprKind::Prefixed(Box::new(Prefixed { operators, operand }))
-    }
-
-    /// `++i` is valid SysY, but not what a C programmer means by it.
-    fn warn_of_increment(&mut self, span: Span) {
-        if let signs @ ("++" | "--") = &self.text[span.range()] {
-            let message = format!("SysY has no `{signs}` operator: these are two signs, and change nothing");
-            self.diagnostics
-                .report(Diagnostic::warning(span, message).help(format!("write `i = i {} 1;`", &signs[1..])));
-        }
     }
 }

@@ -1,12 +1,14 @@
 //! From text to syntax tree.
 //!
-//! [`scan`] blanks comments and enforces the nesting limit, and pest parses what is left by `sysy.pest`, a phrase at a
+//! [`scan`] blanks comments and enforces the limits on nesting and length, and pest parses what is left by `sysy.pest`, a phrase at a
 //! time. [`Builder`] turns pest's pairs into the tree, and reports each place where the grammar had to recover.
 
 mod declaration;
+mod doubts;
 mod errors;
 mod expression;
 mod foreign;
+mod length;
 mod literal;
 mod nesting;
 mod outline;

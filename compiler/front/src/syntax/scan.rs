@@ -1,8 +1,9 @@
 //! One pass over the text before pest sees it.
 //!
-//! It blanks comments, reports and repairs characters that SysY lacks, and enforces the nesting limit. Every byte
-//! keeps its offset, so spans in the scanned text are spans in the source.
+//! It blanks comments, reports and repairs characters that SysY lacks, and enforces the limits on nesting and length.
+//! Every byte keeps its offset, so spans in the scanned text are spans in the source.
 
+use super::length::Length;
 use super::nesting::{self, Nesting};
 use crate::diagnostic::{Diagnostic, Diagnostics, quoted};
 use crate::source::{Source, Span};
@@ -17,15 +18,20 @@ pub(crate) struct Scanned {
 pub(crate) fn scan(source: &Source, diagnostics: &mut Diagnostics) -> Option<Scanned> {
     let text = String::with_capacity(source.text().len());
     let mut scanner = Scanner { source, diagnostics, out: Scanned { text, dropped: Vec::new() } };
-    let mut nesting = Nesting::default();
+    let (mut nesting, mut length) = (Nesting::default(), Length::default());
     loop {
         let start = scanner.out.text.len();
         let Some(first) = source.text()[start..].chars().next() else { return Some(scanner.out) };
         scanner.token(&source.text()[start..], first)?;
         let token = scanner.out.text[start..].trim_ascii_end();
-        if !token.is_empty() && !nesting.accepts(token) {
-            scanner.diagnostics.report(nesting::too_deep(Span::new(start, scanner.out.text.len())));
-            return None;
+        if !token.is_empty() {
+            let span = Span::new(start, scanner.out.text.len());
+            let past_limit =
+                if nesting.accepts(token) { length.add(token, span) } else { Some(nesting::too_deep(span)) };
+            if let Some(error) = past_limit {
+                scanner.diagnostics.report(error);
+                return None;
+            }
         }
         if scanner.diagnostics.is_full() {
             return None;

@@ -30,6 +30,7 @@ impl<'s, 't> Builder<'s, 't> {
             Rule::if_head => self.if_statement(pair),
             Rule::while_head => {
                 let (condition, body) = self.guarded(pair);
+                self.warn_of_empty_loop(&condition, &body);
                 StatementKind::While(condition, Box::new(body))
             }
             _ => self.whole(pair, Self::flat_statement).unwrap_or(StatementKind::Invalid),
@@ -42,10 +43,15 @@ impl<'s, 't> Builder<'s, 't> {
         while self.phrase(Rule::after_if).as_rule() == Rule::else_word {
             let pair = self.phrase(Rule::body);
             if pair.as_rule() != Rule::if_head {
-                return StatementKind::If(arms, Some(Box::new(self.statement(pair))));
+                let otherwise = self.statement(pair);
+                self.warn_of_empty_body("else", &otherwise);
+                return StatementKind::If(arms, Some(Box::new(otherwise)));
             }
             arms.push(self.guarded(pair));
         }
+        // Before an `else`, an empty body is meant.
+        let (condition, body) = &arms[arms.len() - 1];
+        self.warn_of_empty_if(condition, body);
         StatementKind::If(arms, None)
     }
 
@@ -79,7 +85,12 @@ impl<'s, 't> Builder<'s, 't> {
             (Rule::continue_statement, ..) => StatementKind::Continue,
             (Rule::return_statement, _, value) => StatementKind::Return(value),
             (_, Some(target), Some(value)) => self.assignment(target, value),
-            (_, None, Some(value)) => StatementKind::Evaluate(value),
+            (_, None, Some(value)) => {
+                if !self.construct.broken {
+                    self.warn_of_unused_comparison(&value);
+                }
+                StatementKind::Evaluate(value)
+            }
             (.., None) => StatementKind::Empty,
         }
     }

@@ -74,9 +74,10 @@ fn the_size_of_the_source_is_limited() {
 
 #[test]
 fn storage_is_limited() {
-    assert!(ir("int a[536870911] = {1}; int main() { int b[536870911] = {1}; }").len() < 1000);
+    assert!(ir("int a[534000000] = {1}; int main() { int b[536870911] = {1}; }").len() < 1000);
     let past_the_limit = [
         "int a[536870912]; int main() {}",
+        "int a[536000000]; int main() {}",
         "int a[0][65536][65536]; int main() {}",
         "int a[300000000], b[300000000], c[300000000]; int main() {}",
         "int main() { int a[300000000]; { float b[300000000]; } }",
@@ -85,6 +86,57 @@ fn storage_is_limited() {
     ];
     for source in past_the_limit {
         assert_eq!(messages(source).matches("the limit is 2 GiB").count(), 1, "{source}");
+    }
+}
+
+#[test]
+fn a_large_file_is_held_to_the_limit_on_storage_before_it_is_parsed() {
+    let padded = |declarations: &str| messages(format!("{declarations} int main() {{ {} }} oops", ";".repeat(300_000)));
+    let refused = padded("const int N = 300000000; int a[N] = {1}; void f() { const int b[N] = {}; }");
+    assert!(refused.contains("the limit is 2 GiB") && !refused.contains("found `oops`"), "{refused}");
+    let fitting = padded("const int N = 300000000; void f() { int a[N]; } void g() { const int N = 1; int b[N][9]; }");
+    assert!(!fitting.contains("limit") && fitting.contains("found `oops`"), "{fitting}");
+}
+
+#[test]
+fn the_tokens_of_code_are_limited_but_not_those_of_signs_and_plain_lists() {
+    // The open comment at the end spares us the parsing.
+    let scanned = |text: String| messages(text + "\n/*");
+    let function = format!("void f() {{ {} }}", "x;".repeat(900_000));
+    for (text, subject) in [
+        (format!("int main() {{ x = x{}; }}", "+1".repeat(1_000_000)), "this function or list"),
+        (format!("int a[] = {{1{}}};", "+1".repeat(1_000_001)), "this function or list"),
+        (format!("int a{};", ",a".repeat(1_000_000)), "the text outside functions"),
+        (function.repeat(5), "the program"),
+    ] {
+        assert!(scanned(text).starts_with(&format!("error: {subject} is longer than the limit of")), "{subject}");
+    }
+    let list = format!("float a[] = {{{}}};", "{-1.5e-3,2},".repeat(300_000));
+    for text in [list, format!("int x = {}1;", "-".repeat(2_100_000))] {
+        assert!(scanned(text).starts_with("error: this comment is never closed"));
+    }
+}
+
+#[test]
+fn the_code_is_limited() {
+    let products =
+        |count: usize| messages(format!("tensor int t[2][2];\nint main() {{\nt = t{};\n}}", "@t".repeat(count)));
+    assert_eq!(products(100), "");
+    assert!(
+        products(100_000).starts_with("error: the code passes the limit of 4200000 operations here\n --> test.sy:3:")
+    );
+}
+
+#[test]
+fn scalars_go_to_memory_where_ssa_form_would_be_quadratic() {
+    let each = |count: usize, text: &str| (0..count).map(|at| text.replace('#', &at.to_string())).collect::<String>();
+    let arms = |count| each(count, "int v# = 0;") + &each(count, "if (x == #) v# = #; else ") + "{} x = v7 + v8;";
+    let nest = |count| each(count, "int v# = 1; while (v#) { v# = 0;") + &each(count, "}");
+    for (few, many) in [(arms(100), arms(600)), (nest(100), nest(600))] {
+        let program = |body: &str| format!("int main() {{ int x = getint(); {body} return x; }}");
+        assert!(!ir(program(&few)).contains("load"));
+        assert!(!ir(program(&many)).contains("phi"));
+        assert_eq!(on_large_stack(|| run(program(&many).as_bytes(), b"7", false)).unwrap(), "7");
     }
 }
 

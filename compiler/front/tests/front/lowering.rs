@@ -38,6 +38,19 @@ fn a_list_stores_only_what_is_not_zero() {
 }
 
 #[test]
+fn a_long_list_of_constants_is_copied_each_time_it_is_reached() {
+    let program = |last: &str| {
+        let declaration = format!("int a[40000] = {{{} {last}}};", "3, 0,".repeat(17_000));
+        let body = "putf(\"%d%d%d%d \", a[0], a[1], a[34000], a[39999]); a[0] = 9; a[1] = 9; a[39999] = 9;";
+        format!("int main() {{ int i = 5; while (i < 7) {{ {declaration} {body} i = i + 1; }} }}")
+    };
+    for (last, copies, output) in [("4", 1, "3040 3040 \n0"), ("i", 0, "3050 3060 \n0")] {
+        assert_eq!(ir(program(last)).matches("memcpy").count(), copies);
+        assert_eq!(run(program(last).as_bytes(), b"", true).unwrap(), output);
+    }
+}
+
+#[test]
 fn arrays_may_be_empty() {
     let source =
         "int a[0] = {}, b[2][0] = {{}, {}}; int main() { tensor int t[0][3] = {}; t = t + 1; putarray(0, b); }";

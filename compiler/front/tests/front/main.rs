@@ -8,6 +8,7 @@ mod lowering;
 mod mutation;
 mod programs;
 mod tensors;
+mod warnings;
 
 use std::path::{Path, PathBuf};
 

@@ -108,6 +108,17 @@ impl Function {
         function
     }
 
+    /// How many values and blocks it has ever had, which is what takes memory.
+    pub fn arena_size(&self) -> usize {
+        self.nodes.len() + self.blocks.len()
+    }
+
+    /// Gives back the room that the arenas have kept for growing.
+    pub fn shrink_to_fit(&mut self) {
+        self.nodes.shrink_to_fit();
+        self.blocks.shrink_to_fit();
+    }
+
     pub fn is_main(&self) -> bool {
         self.name == "main"
     }

@@ -29,6 +29,8 @@ pub struct Code {
     /// A new frame: parameters first, and constants in place.
     pub registers: Vec<Lanes>,
     pub types: Vec<Type>,
+    /// The value that each register stands for.
+    pub values: Vec<Value>,
     /// The register and size of each stack slot.
     pub slots: Vec<(usize, u32)>,
     operands: Vec<usize>,
@@ -85,8 +87,13 @@ impl Code {
             };
             self.registers.push([bits; LANES]);
             self.types.push(f.ty(value));
+            self.values.push(value);
         }
         register
+    }
+
+    pub fn register_of(&self, value: Value) -> Option<usize> {
+        self.values.iter().position(|&it| it == value)
     }
 
     pub fn operands(&self, step: &Step) -> &[usize] {

@@ -12,13 +12,15 @@ use crate::{Lib, Type, float};
 pub struct Library<'a> {
     input: &'a mut dyn BufRead,
     output: &'a mut dyn Write,
+    /// Input that is not there is a trap, not a 0 or a -1.
+    check: bool,
     started: (i32, Instant),
     pub timers: Vec<Timer>,
 }
 
 impl<'a> Library<'a> {
-    pub fn new(input: &'a mut dyn BufRead, output: &'a mut dyn Write) -> Self {
-        Library { input, output, started: (0, Instant::now()), timers: Vec::new() }
+    pub fn new(input: &'a mut dyn BufRead, output: &'a mut dyn Write, check: bool) -> Self {
+        Library { input, output, check, started: (0, Instant::now()), timers: Vec::new() }
     }
 
     /// Bulk operations use up fuel by their size.
@@ -30,9 +32,9 @@ impl<'a> Library<'a> {
         let arg = |at: usize| args[at][0];
         let pointer = |at: usize| Pointer::of(args[at]);
         match lib {
-            Lib::GetInt => return Ok(self.read_number(Type::I32)),
-            Lib::GetFloat => return Ok(self.read_number(Type::F32)),
-            Lib::GetCh => return Ok(self.next_if(|_| true).map_or(-1, i64::from)),
+            Lib::GetInt => return self.read_number(Type::I32),
+            Lib::GetFloat => return self.read_number(Type::F32),
+            Lib::GetCh => return self.next_if(|_| true).map_or(self.failed_read(None, -1), |byte| Ok(byte.into())),
             Lib::GetArray => return self.read_array(Type::I32, pointer(0), memory),
             Lib::GetFArray => return self.read_array(Type::F32, pointer(0), memory),
             Lib::StartWorker => {}
@@ -80,16 +82,25 @@ impl<'a> Library<'a> {
         self.output.write_all(bytes).map_err(|error| TrapKind::Io(error.kind()))
     }
 
+    fn peek(&mut self) -> Option<u8> {
+        self.input.fill_buf().ok()?.first().copied()
+    }
+
     fn next_if(&mut self, wanted: impl Fn(u8) -> bool) -> Option<u8> {
-        let byte = self.input.fill_buf().ok()?.first().copied().filter(|&byte| wanted(byte))?;
+        let byte = self.peek().filter(|&byte| wanted(byte))?;
         self.input.consume(1);
         Some(byte)
     }
 
+    /// What a read gives that cannot use the byte that it `found`, or finds none.
+    fn failed_read(&self, found: Option<u8>, usual: i64) -> Result<i64, TrapKind> {
+        if self.check { Err(found.map_or(TrapKind::EndOfInput, TrapKind::NotANumber)) } else { Ok(usual) }
+    }
+
     /// As `scanf` does, but 0 where there is no number.
-    fn read_number(&mut self, ty: Type) -> i64 {
+    fn read_number(&mut self, ty: Type) -> Result<i64, TrapKind> {
         while self.next_if(|byte| byte.is_ascii_whitespace() || byte == 0x0b).is_some() {}
-        let mut text = String::new();
+        let (first, mut text) = (self.peek(), String::new());
         loop {
             let takes_sign = text.is_empty() || text.ends_with(if text.contains('x') { 'p' } else { 'e' });
             let continues = |byte: u8| match byte {
@@ -100,18 +111,26 @@ impl<'a> Library<'a> {
             let Some(byte) = self.next_if(continues) else { break };
             text.push(char::from(byte.to_ascii_lowercase()));
         }
-        match ty {
-            Type::I32 => ty.normalize(text.parse().unwrap_or(0)),
-            _ => bits_of(float::parse(&text).unwrap_or(0.0)),
-        }
+        let number = match ty {
+            Type::I32 => text.parse().ok().map(|number| ty.normalize(number)),
+            _ => float::parse(&text).map(bits_of),
+        };
+        number.map_or(self.failed_read(first, 0), Ok)
     }
 
     fn read_array(&mut self, ty: Type, pointer: Pointer, memory: &mut Memory) -> Result<i64, TrapKind> {
-        let count = self.read_number(Type::I32);
+        let count = self.read_number(Type::I32)?;
+        let mut first_trap = None;
         if count > 0 {
-            memory.write(pointer, count as usize, |_| self.read_number(ty) as u32)?;
+            memory.write(pointer, count as usize, |_| match self.read_number(ty) {
+                Ok(bits) => bits as u32,
+                Err(trap) => {
+                    first_trap.get_or_insert(trap);
+                    0
+                }
+            })?;
         }
-        Ok(count)
+        first_trap.map_or(Ok(count), Err)
     }
 }
 

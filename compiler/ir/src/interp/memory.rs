@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::TrapKind;
 use super::races::{Mark, Races, Use};
 use crate::eval::Lanes;
-use crate::{GlobalId, LANES, Module, StringId, Type};
+use crate::{Entity, GlobalId, LANES, Module, StringId, Type};
 
 const OBJECT_SHIFT: u32 = 36;
 /// Bounds slots and allocations together, to 4 GiB.
@@ -49,7 +49,7 @@ impl Pointer {
         Pointer { address: register[0], start: register[1] }
     }
 
-    fn object(self) -> usize {
+    pub fn object(self) -> usize {
         ((self.start >> OBJECT_SHIFT) - 1) as usize
     }
 
@@ -77,6 +77,17 @@ impl<'a> Memory<'a> {
     pub fn string(&self, pointer: Pointer) -> Result<&'a [u8], TrapKind> {
         let index = pointer.object().wrapping_sub(self.module.globals.len());
         self.module.strings.get(index).map(Vec::as_slice).ok_or(TrapKind::InvalidPointer)
+    }
+
+    pub fn global_of(&self, pointer: Pointer) -> Option<GlobalId> {
+        (pointer.object() < self.module.globals.len()).then(|| GlobalId::new(pointer.object()))
+    }
+
+    /// For a pointer inside its object: the first word from there on that holds no value, or else its own word.
+    pub fn faulty_element(&self, pointer: Pointer) -> Option<i64> {
+        let first = pointer.offset() / 4;
+        let mut later = self.objects.get(pointer.object())?.undefined.iter().skip(first as usize);
+        Some(first + later.position(|&is_undefined| is_undefined).unwrap_or(0) as i64)
     }
 
     pub fn is_exhausted(&self) -> bool {

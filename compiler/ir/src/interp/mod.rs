@@ -9,8 +9,8 @@ mod library;
 mod memory;
 mod printf;
 mod races;
+mod trap;
 
-use std::fmt;
 use std::io::{BufRead, Write};
 use std::rc::Rc;
 
@@ -19,70 +19,20 @@ use crate::{Callee, FuncId, GlobalId, LANES, Module, Op, Type};
 use decode::{Code, Step};
 use library::Library;
 use memory::{Memory, Pointer};
+pub use trap::{Access, Trap, TrapKind};
 
 /// Bounds the registers of all frames together, to 2 GiB.
 const MAX_REGISTERS: usize = 1 << 26;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
-    /// Also stop at a division by zero and at a read of memory that holds no value. Meant for unoptimized IR:
-    /// passes may divide or load ahead of a test, and then ignore the result.
+    /// Also stop where a value would be unspecified: at a division by zero, a float that does not fit in an int, a read
+    /// of memory that holds no value, and input that is not there. Meant for unoptimized IR: passes may divide, convert
+    /// or load ahead of a test, and then ignore the result.
     pub check: bool,
     /// Stop after this many instructions.
     pub fuel: Option<u64>,
 }
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum TrapKind {
-    /// The index and the length count words from the object's start.
-    OutOfBounds {
-        index: i64,
-        length: u64,
-    },
-    InvalidPointer,
-    ReadOnly,
-    /// Between a fork and its join, one core changes this element and the other uses it.
-    Race {
-        index: i64,
-    },
-    Uninitialized,
-    DivisionByZero,
-    StackOverflow,
-    OutOfFuel,
-    NoSuchCase,
-    NoMain,
-    Io(std::io::ErrorKind),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Trap {
-    pub kind: TrapKind,
-    pub function: String,
-    /// The source line, or 0.
-    pub line: u32,
-}
-
-impl fmt::Display for Trap {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self.kind {
-            TrapKind::OutOfBounds { index, length } => {
-                write!(out, "out-of-bounds access to element {index} of an array of {length}")
-            }
-            TrapKind::InvalidPointer => write!(out, "out-of-bounds access, far from any array"),
-            TrapKind::ReadOnly => write!(out, "store to a constant array"),
-            TrapKind::Race { index } => write!(out, "data race between the two cores, on element {index} of an array"),
-            TrapKind::Uninitialized => write!(out, "read of an uninitialized value"),
-            TrapKind::DivisionByZero => write!(out, "division by zero"),
-            TrapKind::StackOverflow => write!(out, "stack overflow"),
-            TrapKind::OutOfFuel => write!(out, "the program did not end within the limit of steps"),
-            TrapKind::NoSuchCase => write!(out, "a switch has no such case"),
-            TrapKind::NoMain => write!(out, "there is no function `main`"),
-            TrapKind::Io(kind) => write!(out, "input or output failed: {kind}"),
-        }
-    }
-}
-
-impl std::error::Error for Trap {}
 
 /// The time between one `starttime()` and its `stoptime()`.
 #[derive(Clone, Copy, Debug)]
@@ -107,7 +57,7 @@ pub fn run(
     output: &mut dyn Write,
     options: Options,
 ) -> Result<Outcome, Trap> {
-    let main = module.main().ok_or(Trap { kind: TrapKind::NoMain, function: "main".into(), line: 0 })?;
+    let main = module.main().ok_or_else(|| Trap::in_main(TrapKind::NoMain))?;
     let mut interpreter = Interpreter::new(module, input, output, options);
     let exit_code = interpreter.call(main, &[])? as i32;
     Ok(Outcome { exit_code, steps: interpreter.steps, timers: interpreter.library.timers })
@@ -143,7 +93,7 @@ impl<'a> Interpreter<'a> {
             codes: vec![None; module.functions.len()],
             registers: Vec::new(),
             memory: Memory::new(module, options.check),
-            library: Library::new(input, output),
+            library: Library::new(input, output, options.check),
         }
     }
 
@@ -165,12 +115,8 @@ impl<'a> Interpreter<'a> {
     /// Runs a function on scalar arguments, given as normalized bits. A void function gives 0.
     pub fn call(&mut self, function: FuncId, args: &[i64]) -> Result<i64, Trap> {
         let args: Vec<Lanes> = args.iter().map(|&arg| [arg; LANES]).collect();
-        let mut frame = self.enter(function, &args);
-        self.execute(&mut frame).map_err(|kind| Trap {
-            kind,
-            function: self.module[frame.function].name.clone(),
-            line: frame.code.steps[frame.next.saturating_sub(1)].line,
-        })
+        let (mut frame, mut callers) = (self.enter(function, &args), Vec::new());
+        self.execute(&mut frame, &mut callers).map_err(|kind| self.trap(kind, &frame, &callers))
     }
 
     fn enter(&mut self, function: FuncId, args: &[Lanes]) -> Frame {
@@ -193,8 +139,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Runs until `frame` returns. After a trap, `frame` is the one that trapped.
-    fn execute(&mut self, frame: &mut Frame) -> Result<i64, TrapKind> {
-        let mut callers: Vec<Frame> = Vec::new();
+    fn execute(&mut self, frame: &mut Frame, callers: &mut Vec<Frame>) -> Result<i64, TrapKind> {
         let mut args: Vec<Lanes> = Vec::new();
         loop {
             let step = self.run_until_call(frame, &mut args)?;
@@ -260,8 +205,8 @@ impl<'a> Interpreter<'a> {
                     frame.next = edge.target;
                 }
                 Op::Div | Op::Rem if self.options.check && scalars[1] == 0 => return Err(TrapKind::DivisionByZero),
-                Op::Index(stride) if self.options.check && (scalars[1] * i64::from(stride)).abs() > 1 << 32 => {
-                    return Err(TrapKind::InvalidPointer);
+                Op::FloatToInt if self.options.check && !fits_in_int(scalars[0]) => {
+                    return Err(TrapKind::FloatTooLarge(scalars[0] as u32));
                 }
                 // A new pointer keeps the object of the one that it comes from.
                 op if step.ty == Type::Ptr => {
@@ -283,6 +228,10 @@ impl<'a> Interpreter<'a> {
             }
         }
     }
+}
+
+fn fits_in_int(bits: i64) -> bool {
+    (f64::from(i32::MIN)..=f64::from(i32::MAX)).contains(&eval::float_of(bits).into())
 }
 
 impl Step {

@@ -1,12 +1,8 @@
 //! `sysyc run`: builds a program and runs it, passing on its input, output and exit code.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::Args;
-use sysyc_ir::Module;
-use sysyc_ir::interp::{self, Timer, Trap, TrapKind};
 
 use crate::error::{Error, Result, say};
 use crate::files;
@@ -25,8 +21,8 @@ pub struct Arguments {
     /// Use the built-in interpreter, on the IR that the passes leave
     #[arg(long)]
     interpret: bool,
-    /// Interpret without optimizing, and stop at an out-of-bounds access, a read of an uninitialized value or a
-    /// division by zero
+    /// Interpret without optimizing, and stop at a mistake such as an out-of-bounds access, a read of an uninitialized
+    /// value or a division by zero
     #[arg(long)]
     check: bool,
     /// Size of the program's stack
@@ -60,7 +56,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         files::write(path, compilation.generate(module.clone(), |_| {})?.assembly)?;
     }
     compilation.report()?;
-    let outcome = interpret(&module, arguments.check).map_err(|trap| report_trap(&trap, &compilation))?;
+    let outcome = crate::interpret::run(&module, &compilation, arguments.check)?;
     if let Some(path) = &arguments.save_steps {
         files::refuse_overwriting(&arguments.input, path)?;
         files::write(path, format!("{}\n", outcome.steps))?;
@@ -114,40 +110,4 @@ fn execute(assembly: &str, launcher: &Launcher, arguments: &Arguments) -> Result
         }
         Ending::TimedOut | Ending::TooMuchOutput => Err(Error::new("the program passed a limit of time or file size")),
     }
-}
-
-fn interpret(module: &Module, check: bool) -> std::result::Result<interp::Outcome, Trap> {
-    let stdout = io::stdout().lock();
-    let mut output: Box<dyn Write> =
-        if stdout.is_terminal() { Box::new(stdout) } else { Box::new(BufWriter::new(stdout)) };
-    let outcome = interp::run(module, &mut io::stdin().lock(), &mut output, interp::Options { check, fuel: None });
-    let flushed = output.flush();
-    let outcome = outcome?;
-    flushed.map_err(|error| Trap { kind: TrapKind::Io(error.kind()), function: "main".to_owned(), line: 0 })?;
-    print_timers(&outcome.timers);
-    Ok(outcome)
-}
-
-/// As the SysY library does at exit.
-fn print_timers(timers: &[Timer]) {
-    let clock = |time: Duration| {
-        let seconds = time.as_secs();
-        format!("{}H-{}M-{}S-{}us", seconds / 3600, seconds / 60 % 60, seconds % 60, time.subsec_micros())
-    };
-    for timer in timers {
-        say(format!("Timer@{:04}-{:04}: {}", timer.start_line, timer.stop_line, clock(timer.elapsed)));
-    }
-    say(format!("TOTAL: {}", clock(timers.iter().map(|timer| timer.elapsed).sum())));
-}
-
-fn report_trap(trap: &Trap, compilation: &Compilation) -> Error {
-    let line = (trap.line as usize).checked_sub(1).and_then(|index| compilation.source_text()?.lines().nth(index));
-    let Some(line) = line.filter(|_| !matches!(trap.kind, TrapKind::Io(_))) else {
-        return Error::new(format!("{trap}, in function `{}`", trap.function));
-    };
-    let number = trap.line.to_string();
-    let margin = " ".repeat(number.len());
-    let place = format!("{}:{number}, in function `{}`", compilation.name(), trap.function);
-    say(format!("error: {trap}\n{margin}--> {place}\n{margin} |\n{number} | {line}\n{margin} |"));
-    Error::Reported
 }

@@ -56,12 +56,16 @@ impl<'a> Compilation<'a> {
         &self.name
     }
 
-    /// The SysY text, unless the input is IR.
-    pub fn source_text(&self) -> Option<&str> {
+    /// The SysY file, unless the input is IR.
+    pub fn source(&self) -> Option<&Source> {
         match &self.input {
-            Input::Sysy(source) => Some(source.text()),
+            Input::Sysy(source) => Some(source),
             Input::Ir(_) => None,
         }
+    }
+
+    pub fn source_text(&self) -> Option<&str> {
+        self.source().map(Source::text)
     }
 
     pub fn syntax_tree(&mut self) -> Result<String> {

@@ -4,6 +4,7 @@ mod abi;
 mod allocation;
 mod bench;
 mod citizen;
+mod check;
 mod compile;
 mod debugging;
 mod files;
