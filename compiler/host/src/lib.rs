@@ -2,11 +2,23 @@
 //!
 //! Every child process and scratch folder comes from here, so that [`finish`] can leave none behind.
 
+#[cfg(unix)]
 mod cleanup;
+#[cfg(unix)]
 mod family;
+#[cfg(unix)]
 mod process;
 pub mod qemu;
+mod terms;
+#[cfg(not(unix))]
+mod without_unix;
 
-pub use cleanup::{finish, interrupted, scratch_folder};
-pub use family::stay_on_one_core;
-pub use process::{Caps, Ending, Finished, MAX_FILE_MIB, capped, find_program, run, run_attached, signal_name};
+pub use terms::{Caps, Ending, Finished, MAX_FILE_MIB, capped, signal_name};
+#[cfg(not(unix))]
+pub use without_unix::*;
+#[cfg(unix)]
+pub use {
+    cleanup::{finish, interrupted, scratch_folder},
+    family::stay_on_one_core,
+    process::{find_program, run, run_attached},
+};

@@ -1,13 +1,11 @@
 //! How to ask a QEMU for a processor that traps on the instructions which the contest's cores lack.
 
 use std::collections::BTreeMap;
-use std::fs::{self, Permissions};
-use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
+use std::{fs, io};
 
 use crate::{Ending, run, scratch_folder};
 
@@ -32,7 +30,8 @@ fn accepts(qemu: &Path, cpu: &str) -> io::Result<bool> {
     let folder = scratch_folder()?;
     let program = folder.path().join("empty");
     fs::write(&program, empty_riscv64_program())?;
-    fs::set_permissions(&program, Permissions::from_mode(0o755))?;
+    #[cfg(unix)]
+    fs::set_permissions(&program, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
     let mut command = Command::new(qemu);
     let finished = run(command.args(["-cpu", cpu]).arg(program).stdin(Stdio::null()), Duration::from_secs(60))?;
     Ok(finished.ending == Ending::Exit(0))

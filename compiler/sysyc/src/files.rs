@@ -2,12 +2,12 @@
 //!
 //! An output file is written beside its destination and renamed over it, so it is either complete or untouched.
 
-use std::fs::{self, File, OpenOptions, Permissions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use same_file::Handle;
 use tempfile::TempDir;
 
 use crate::error::{Error, Result, quoted, reason, say};
@@ -62,6 +62,18 @@ pub fn read_decoded(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// A program's input as it should see it, however the file was saved.
+pub fn read_input(path: &Path) -> Result<Vec<u8>> {
+    Ok(with_line_feeds(&read_decoded(path)?))
+}
+
+/// Likewise for standard input, if that is a file. A terminal or a pipe may be waiting for the program's output, and so
+/// cannot be read ahead.
+pub fn redirected_input() -> Result<Option<Vec<u8>>> {
+    let metadata = Handle::stdin().and_then(|stdin| stdin.as_file().metadata());
+    metadata.is_ok_and(|it| it.is_file()).then(|| read_input(Path::new("-"))).transpose()
+}
+
 pub fn is_assembly(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "s")
 }
@@ -105,16 +117,13 @@ pub fn scratch_folder() -> Result<TempDir> {
 
 /// Refuses an output that is the input under any name.
 pub fn refuse_overwriting(input: &Path, output: &Path) -> Result<()> {
-    if is_standard_stream(output) {
-        return Ok(());
+    // Only ordinary files are opened, since opening a pipe can wait forever.
+    let open = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+    let input = if is_standard_stream(input) { Handle::stdin().ok() } else { open(input) };
+    if !is_standard_stream(output) && input.is_some() && input == open(output) {
+        return Err(Error::new(format!("the output {} is the input file; name another with -o", quoted(output))));
     }
-    let input = if is_standard_stream(input) { Path::new("/dev/stdin") } else { input };
-    match (fs::metadata(input), fs::metadata(output)) {
-        (Ok(a), Ok(b)) if a.is_file() && (a.dev(), a.ino()) == (b.dev(), b.ino()) => {
-            Err(Error::new(format!("the output {} is the input file; name another with -o", quoted(output))))
-        }
-        _ => Ok(()),
-    }
+    Ok(())
 }
 
 pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
@@ -174,6 +183,7 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+#[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has modes"))]
 fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     // A rename would go through even where the file itself is protected.
     match OpenOptions::new().write(true).open(path) {
@@ -181,7 +191,9 @@ fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
         _ => {}
     }
     let mut builder = tempfile::Builder::new();
-    let mut file = builder.prefix(".sysyc-").permissions(Permissions::from_mode(mode)).tempfile_in(folder_of(path))?;
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
+    let mut file = builder.prefix(".sysyc-").tempfile_in(folder_of(path))?;
     file.as_file_mut().write_all(bytes)?;
     file.persist(path).map(drop).map_err(|failure| failure.error)
 }

@@ -10,6 +10,7 @@ use sysyc_ir::Module;
 use sysyc_ir::interp::{self, Outcome, Timer, Trap, TrapKind};
 
 use crate::error::{Result, say};
+use crate::files;
 use crate::pipeline::Compilation;
 
 /// Passes on standard input and output, and reports a trap.
@@ -18,7 +19,11 @@ pub fn run(module: &Module, compilation: &Compilation, check: bool) -> Result<Ou
     let stdout: Box<dyn Write> = if stdout.is_terminal() { Box::new(stdout) } else { Box::new(BufWriter::new(stdout)) };
     let source = compilation.source().filter(|_| check && !compilation.options.no_warnings);
     let lines = source.map_or(Vec::new(), sysyc_front::order_sensitive_lines);
-    let mut input = BufReader::new(Recorded::new(io::stdin().lock(), !lines.is_empty()));
+    let stdin: Box<dyn Read> = match files::redirected_input()? {
+        Some(bytes) => Box::new(io::Cursor::new(bytes)),
+        None => Box::new(io::stdin().lock()),
+    };
+    let mut input = BufReader::new(Recorded::new(stdin, !lines.is_empty()));
     let mut output = Recorded::new(stdout, !lines.is_empty());
     let outcome = interp::run(module, &mut input, &mut output, interp::Options { check, fuel: None });
     let flushed = output.flush().map_err(|error| Trap::in_main(TrapKind::Io(error.kind())));

@@ -52,7 +52,7 @@ impl Built {
     pub fn new(assembly: PathBuf, input: Option<&Path>, limits: Limits) -> Result<Self> {
         let clean_input = assembly.with_extension("in");
         if let Some(input) = input {
-            files::write(&clean_input, files::with_line_feeds(&files::read_decoded(input)?))?;
+            files::write(&clean_input, files::read_input(input)?)?;
         }
         Ok(Self { executable: assembly.with_extension(""), assembly, input: input.map(|_| clean_input), limits })
     }

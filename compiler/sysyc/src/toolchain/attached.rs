@@ -1,6 +1,6 @@
 //! Runs a program on sysyc's own terminal, as `sysyc run` does.
 
-use std::fs;
+use std::fs::{self, File};
 
 use sysyc_probe::crash::{self, Crash};
 
@@ -27,6 +27,11 @@ pub(crate) fn run_attached(
         Error::new(format!("{}\nthe code was linked for {target}; --target chooses another machine", lines.join("\n")))
     })?;
     let mut command = launcher.command(&executable, stack_mib, Caps { any_file_size: true, ..Caps::default() });
+    if let Some(input) = files::redirected_input()? {
+        let path = folder.path().join("input");
+        files::write(&path, input)?;
+        command.stdin(File::open(&path).map_err(|error| Error::file("read", &path, &error))?);
+    }
     let ending = process::run_attached(command.env(crash::FILE_VARIABLE, &report))?;
     let crash = Crash::find(&fs::read_to_string(&report).unwrap_or_default());
     Ok((ending, crash.map(|crash| explain_crash(&crash, &linker, &source, Linkage::Static)).unwrap_or_default()))

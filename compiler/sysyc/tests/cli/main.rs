@@ -3,8 +3,8 @@
 mod abi;
 mod allocation;
 mod bench;
-mod citizen;
 mod check;
+mod citizen;
 mod compile;
 mod debugging;
 mod files;

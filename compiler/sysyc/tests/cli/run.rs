@@ -14,6 +14,30 @@ fn input_output_and_exit_code_pass_through() {
 }
 
 #[test]
+fn an_input_file_reads_the_same_however_it_was_saved() {
+    let folder = Folder::new();
+    folder.write("f.sy", "int main() { putint(getint()); return getch(); }");
+    folder.write("marked.in", "\u{feff}21\r\n");
+    folder.write("wide.in", b"\xff\xfe2\x001\0\r\0\n\0");
+    for (flags, input) in [("", "wide.in"), ("--interpret", "marked.in"), ("--check", "wide.in")] {
+        assert_eq!(folder.exits(10, &format!("sysyc run {flags} f.sy <{input}")).stdout, "21");
+    }
+    folder.exits(13, "printf '21\\r\\n' | sysyc run --interpret f.sy");
+}
+
+#[test]
+fn data_up_to_the_limit_links_statically() {
+    let folder = Folder::new();
+    let program = |words: u32| {
+        format!("int a[{words}], b[9999]; int main() {{ a[{words} - 1] = 4; return a[{words} - 1] + b[1]; }}")
+    };
+    folder.write("fits.sy", program(534_750_000));
+    folder.write("past.sy", program(534_770_000));
+    folder.exits(4, "sysyc run --target riscv64 fits.sy");
+    assert_holds(&folder.exits(1, "sysyc --target riscv64 past.sy").stderr, &["the limit is 2 GiB", "past.sy:1:5"]);
+}
+
+#[test]
 fn the_stack_is_large_and_a_crash_is_reported() {
     let folder = Folder::new();
     folder.write(
