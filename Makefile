@@ -5,13 +5,13 @@ BUILD := $(or $(CARGO_TARGET_DIR),target)
 SYSYC := $(BUILD)/release/sysyc
 SUITE ?= testcases/benchmarks
 
-.PHONY: build test test-page lint fuzz coverage bench figures allocators submission dist help
+.PHONY: build test test-page lint fuzz coverage bench figures check-counts update-counts allocators submission dist help
 
 build: ## build target/release/sysyc
 	$(CARGO) build --release --locked
 
 test: ## install the missing tools, then run the tests
-	@scripts/setup.sh run debug arm llvm
+	@scripts/setup.sh run debug arm llvm peers
 	$(CARGO) test --workspace --locked $(ARGS)
 
 test-page: ## test the --emit=html page in Chromium
@@ -43,6 +43,15 @@ figures: build ## measure, and write the results into docs/benchmarks.md and the
 	@scripts/setup.sh run peers
 	scripts/figures.sh $(SYSYC) $(ARGS)
 
+# With SYSYC=FILE, these two build nothing.
+check-counts: $(if $(filter file,$(origin SYSYC)),build) ## fail if a benchmark executes more instructions than recorded
+	@scripts/setup.sh run
+	scripts/counts.sh check $(SYSYC)
+
+update-counts: $(if $(filter file,$(origin SYSYC)),build) ## record the instructions that the benchmarks execute
+	@scripts/setup.sh run
+	scripts/counts.sh update $(SYSYC)
+
 allocators: build ## compare the register allocators, and write the tables into docs/register-allocation.md
 	@scripts/setup.sh run
 	scripts/compare-allocators.sh $(SYSYC)
@@ -54,4 +63,4 @@ dist: build ## pack the executable, its man page, completions and docs
 	scripts/dist.sh $(SYSYC) $(BUILD)/dist
 
 help: ## list these commands
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s%s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-15s%s\n", $$1, $$2 }' Makefile

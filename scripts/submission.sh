@@ -19,14 +19,17 @@ project=$PWD
 mkdir -p "$(dirname "$destination")"
 tree=$(mktemp -d "$destination.XXXXXX")
 trap 'rm -rf "$tree"' EXIT
-tar -c --exclude=compiler/fuzz --exclude='compiler/*/tests' compiler runtime docs Cargo.toml Cargo.lock LICENSE-* |
+tar -c --exclude=compiler/{fuzz,host,probe} --exclude='compiler/*/tests' compiler runtime docs Cargo.toml Cargo.lock LICENSE-* |
   tar -x -C "$tree"
 cd "$tree"
 
 # An entry has no tests, so it needs none of their crates.
 sed -i -E '/^\[(dev-dependencies|\[test\])\]$/,/^$/d' compiler/*/Cargo.toml
-sed -i '/^default-members/d' Cargo.toml
-rm compiler/sysyc/src/main.rs
+sed -i '/^default-members/d; /^\[profile.dev/,/^$/d' Cargo.toml
+# Nor does it have the tools around the compiler.
+sed -i '/^default = /d; /"dep:/d; /optional = true/d' compiler/sysyc/Cargo.toml
+find compiler/sysyc/src -mindepth 1 -maxdepth 1 -regextype egrep \
+  ! -regex '.*/(lib|entry|error|files|pipeline|target)(\.rs)?' -exec rm -r {} +
 cat >>Cargo.toml <<MANIFEST
 
 [package]

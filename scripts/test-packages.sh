@@ -34,7 +34,7 @@ install() {
   bash -n "$scratch/prefix/share/bash-completion/completions/sysyc"
 }
 
-# Leaves the executables as target/submission/compiler-TARGET.
+# Needs a debug build of sysyc. Leaves the executables as target/submission/compiler-TARGET.
 submission() {
   local entries=$build/submission target compiler
   for target in aarch64 riscv64; do
@@ -55,7 +55,7 @@ submission() {
     )
     cp "$scratch/entry/target/release/compiler" "$compiler"
     for arguments in '{input} -S -o {output}' '-S -o {output} {input} -O1'; do
-      "$compiler" test --quiet --target $target --compiler "'$compiler' $arguments" testcases/programs/examples
+      "$build/debug/sysyc" test --quiet --target $target --compiler "'$compiler' $arguments" testcases/programs/examples
     done
   done
 }

@@ -34,6 +34,10 @@ pub struct Core {
     /// Until a base register that an access steps can be used.
     pub write_back_cost: u32,
     pub mispredict_cost: u32,
+    /// The predictor's counters, and how many recent outcomes choose one of them, or an indirect jump's target.
+    pub branch_counters: u32,
+    pub branch_history: u32,
+    pub target_history: u32,
     /// In bytes.
     pub loop_alignment: u32,
 

@@ -193,6 +193,9 @@ class Processor {
   int FloatQueue = 0;
   int WriteBackCost = 0;    // until a base register that an access steps can be used
   int MispredictCost;
+  int BranchCounters;       // of the predictor; a power of two
+  int BranchHistory;        // the outcomes that choose a counter
+  int TargetHistory = 0;    // those that choose an indirect jump's target
   int LoopAlignment;        // bytes
 
   int L1iBytes;

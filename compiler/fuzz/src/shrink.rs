@@ -3,12 +3,13 @@
 //! An edit counts only if the program stays valid and well defined, which is checked before the costly test is.
 
 use crate::case::Case;
+use crate::inline;
 use crate::syntax::{Expr, Item, Program, Stmt, reader_arity};
 
 /// Applies one kind of edit at the numbered site, and says whether there is such a site.
 type Edit = fn(&mut Program, usize) -> bool;
 
-const EDITS: [Edit; 10] = [
+const EDITS: [Edit; 13] = [
     |program, site| edit_statement(program, site, |body, at| drop(body.drain(at..))),
     |program, site| edit_statement(program, site, |body, at| drop(body.remove(at))),
     |program, site| edit_statement(program, site, |body, at| unwrap(body, at, 0)),
@@ -19,24 +20,32 @@ const EDITS: [Edit; 10] = [
     |program, site| edit_expr(program, site, |expr| replace_by_number(expr, 0)),
     |program, site| edit_expr(program, site, drop_input_or_values),
     remove_parameter,
+    inline::function,
+    inline::variable,
+    inline::print_instead,
 ];
 
 /// The smallest case found in `max_tests` calls of `still_fails`.
-pub fn shrink(mut case: Case, max_tests: usize, still_fails: &mut dyn FnMut(&Case) -> bool) -> Case {
-    let mut tests = 0;
+pub fn shrink(case: Case, max_tests: usize, still_fails: &mut dyn FnMut(&Case) -> bool) -> Case {
+    let mut tests = 0..max_tests;
+    shrink_until(case, &mut |candidate| tests.next().map(|_| still_fails(candidate)))
+}
+
+/// The smallest case found until `still_fails` gives up with `None`.
+pub fn shrink_until(mut case: Case, still_fails: &mut dyn FnMut(&Case) -> Option<bool>) -> Case {
     let mut progress = true;
     while std::mem::take(&mut progress) {
         for edit in EDITS {
             let mut site = 0;
-            while tests < max_tests {
+            loop {
                 let mut program = case.program.clone();
                 if !edit(&mut program, site) {
                     break;
                 }
-                let candidate = case.edited(program).inspect(|_| tests += 1);
-                match candidate.filter(|candidate| still_fails(candidate)) {
-                    Some(smaller) => (case, progress) = (smaller, true),
-                    None => site += 1,
+                match case.edited(program).map(|candidate| (still_fails(&candidate), candidate)) {
+                    Some((None, _)) => return case,
+                    Some((Some(true), smaller)) => (case, progress) = (smaller, true),
+                    _ => site += 1,
                 }
             }
         }

@@ -7,6 +7,8 @@ mod cleanup;
 #[cfg(unix)]
 mod family;
 #[cfg(unix)]
+mod pipe;
+#[cfg(unix)]
 mod process;
 pub mod qemu;
 mod terms;
@@ -20,5 +22,6 @@ pub use without_unix::*;
 pub use {
     cleanup::{finish, interrupted, scratch_folder},
     family::stay_on_one_core,
+    pipe::through_pipe,
     process::{find_program, run, run_attached},
 };

@@ -2,8 +2,9 @@
 //! process are those of Unix. No program is ever found, so `sysyc run` takes the interpreter.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -24,6 +25,14 @@ pub fn run(_command: &mut Command, _timeout: Duration) -> io::Result<Finished> {
 }
 
 pub fn run_attached(_command: &mut Command) -> io::Result<Ending> {
+    unsupported()
+}
+
+pub fn through_pipe<W, R>(
+    _path: &Path,
+    _write: impl FnOnce() -> W,
+    _read: impl FnOnce(File) -> R,
+) -> io::Result<(W, R)> {
     unsupported()
 }
 

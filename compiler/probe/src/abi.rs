@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use crate::counts::{START_TIMER, STOP_TIMER};
 use crate::decode::{Instruction, Isa, Kind};
 use crate::record::{self, Field};
-use crate::shadow::{self, Event, Plan};
+use crate::shadow::{self, Event, Mode, Plan};
 use crate::{Place, Program, Result};
 
 /// What a call returns in registers; numbered as in `support.c`.
@@ -27,7 +27,7 @@ enum Returns {
 struct Checks<'a>(&'a Program);
 
 impl Plan for Checks<'_> {
-    const COUNTS: bool = false;
+    const MODE: Mode = Mode::Check;
 
     fn event(&self, instruction: &Instruction) -> Option<(Event, u8)> {
         let program = self.0;

@@ -5,7 +5,7 @@
 
 use crate::decode::{Instruction, Kind};
 use crate::record::{self, Field};
-use crate::shadow::{self, Event, Plan, Shadowed};
+use crate::shadow::{self, Event, Mode, Plan, Shadowed};
 use crate::{Program, Result};
 
 pub struct Counts {
@@ -22,7 +22,7 @@ pub struct Counter(Shadowed);
 struct Switches(Vec<(u64, Event)>);
 
 impl Plan for Switches {
-    const COUNTS: bool = true;
+    const MODE: Mode = Mode::Count;
 
     fn event(&self, instruction: &Instruction) -> Option<(Event, u8)> {
         if instruction.kind == Kind::SystemCall {

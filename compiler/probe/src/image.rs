@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use object::elf::{FileHeader64, PF_R, PF_W, PF_X, PT_LOAD, PT_NOTE, ProgramHeader64};
+use object::elf::{FileHeader64, PF_R, PF_W, PF_X, PT_LOAD, PT_NOTE, PT_TLS, ProgramHeader64};
 use object::read::elf::ElfFile64;
 use object::{Architecture, LittleEndian as LE, Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind, pod};
 
@@ -27,6 +27,8 @@ pub(crate) struct Image {
     pub exported: HashMap<String, u64>,
     /// The index of the assembly line that starts at each address.
     pub marks: BTreeMap<u64, usize>,
+    /// Where `support.c` keeps the end of the trace: an address, or on AArch64 a distance from the thread pointer.
+    pub trace_cursor: u64,
 }
 
 impl Image {
@@ -67,8 +69,14 @@ impl Image {
                 functions.insert(address, name.to_owned());
             }
         }
+        let mut trace_cursor = file.symbol_by_name("sysyc_probe_cursor").map_or(0, |symbol| symbol.address());
+        if isa == Isa::Aarch64 {
+            // A thread's variables follow a header of 16 bytes.
+            let variables = file.elf_program_headers().iter().find(|header| header.p_type.get(LE) == PT_TLS);
+            trace_cursor += variables.map_or(0, |header| header.p_align.get(LE)).max(16);
+        }
         let (entry, text_offset) = (file.entry(), text_offset as usize);
-        Ok(Self { bytes, isa, entry, text, text_offset, extent: start..end, functions, exported, marks })
+        Ok(Self { bytes, isa, entry, text, text_offset, extent: start..end, functions, exported, marks, trace_cursor })
     }
 
     /// Where the code at `address` is in the file.

@@ -4,8 +4,10 @@
 //! |---|---|
 //! | `listing`, `image`, `program` | the assembly text, the executable, and which address came of which line |
 //! | `decode` | what an instruction does to the control flow |
+//! | `effects` | what it reads, writes and occupies |
 //! | `shadow` | a copy of the code with counters and checks between its instructions |
 //! | `counts`, `abi` | what the copy found |
+//! | `cycles` | its trace, played on a model of the core |
 //! | `crash` | where a program died |
 //! | `profile`, `loops` | costs by function, loop and line |
 //!
@@ -14,7 +16,9 @@
 pub mod abi;
 pub mod counts;
 pub mod crash;
+pub mod cycles;
 mod decode;
+mod effects;
 mod image;
 mod listing;
 mod loops;

@@ -5,6 +5,7 @@ use std::iter::Sum;
 use std::ops::AddAssign;
 
 use crate::counts::Counts;
+use crate::cycles::Estimate;
 use crate::{Place, Program, loops};
 
 /// The instructions are exact. The rest are estimates, and zero unless [`Profile::has_cycles`].
@@ -48,6 +49,8 @@ pub struct Profile {
     pub program: Program,
     pub counts: Counts,
     pub has_cycles: bool,
+    /// Whether the estimates leave out the work of other threads.
+    pub is_of_main_thread: bool,
     /// For each instruction.
     costs: Vec<Cost>,
 }
@@ -55,7 +58,12 @@ pub struct Profile {
 impl Profile {
     pub fn new(program: Program, counts: Counts) -> Self {
         let costs = counts.runs.iter().map(|&instructions| Cost { instructions, ..Cost::default() }).collect();
-        Self { program, counts, has_cycles: false, costs }
+        Self { program, counts, has_cycles: false, is_of_main_thread: false, costs }
+    }
+
+    pub fn add(&mut self, estimate: Estimate) {
+        self.costs.iter_mut().zip(estimate.costs).for_each(|(cost, estimated)| *cost += estimated);
+        (self.has_cycles, self.is_of_main_thread) = (true, estimate.threads > 1);
     }
 
     pub fn total(&self) -> Cost {

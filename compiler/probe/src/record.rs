@@ -15,6 +15,7 @@ pub enum Field {
     LastSpoiltCall,
     WasTimed,
     HadThreads,
+    HadUntraceableThread,
     ViolationCount,
     Violations,
 }

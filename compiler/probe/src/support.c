@@ -1,4 +1,4 @@
-/* What the shadow calls: it switches the counters, and checks the calling convention.
+/* What the shadow calls: it switches the counters, sends the trace, and checks the calling convention.
  *
  * This runs as it was linked, not shadowed, so it is never counted. Its first call comes before libc has started,
  * so it makes its own system calls. */
@@ -8,7 +8,7 @@ typedef uint64_t word;
 
 /* Numbered as in shadow/mod.rs and abi.rs. */
 enum event { START, ENTER_MAIN, START_TIMER, STOP_TIMER, EXIT, SYSTEM_CALL, OWN_SYSTEM_CALL, CALL, INDIRECT_JUMP,
-             OWN_INDIRECT_JUMP, MISALIGNED };
+             OWN_INDIRECT_JUMP, MISALIGNED, SEND_TRACE };
 enum returns { OWN, NOTHING, INT, FLOAT, UNKNOWN };
 enum rule { CALL_ALIGNMENT, CALLEE_SAVED, STACK_POINTER, RETURN_ADDRESS, ACCESS_ALIGNMENT, NO_KERNEL };
 
@@ -20,7 +20,7 @@ enum { GAP = 2032 };
 static struct record {
     word counters, counter_bytes;
     word spoilt_registers, first_spoilt_call, last_spoilt_call;
-    word was_timed, had_threads;
+    word was_timed, had_threads, had_untraceable_thread;
     word violation_count;
     struct violation { word rule, address, detail; } violations[MAX_VIOLATIONS];
 } *record;
@@ -82,7 +82,8 @@ __asm__(".pushsection .text\n.balign 4\n"
 #endif
         ".popsection\n");
 
-enum { FTRUNCATE = 46, OPENAT = 56, EXIT_GROUP = 94, CLONE = 220, MMAP = 222, CLONE3 = 435 };
+enum { FTRUNCATE = 46, OPENAT = 56, WRITE = 64, EXIT_GROUP = 94, NANOSLEEP = 101, SCHED_YIELD = 124, GETTID = 178 };
+enum { CLONE = 220, MMAP = 222, CLONE3 = 435 };
 enum { SHARED = 1, PRIVATE = 2, FIXED = 0x10, ANONYMOUS = 0x20, NO_RESERVE = 0x4000 };
 
 static long checked(long result) {
@@ -107,6 +108,63 @@ static void enter(enum phase next) {
     phase = next;
 }
 
+/* ---- Tracing ---- */
+
+/* A chunk is a header and up to this many bytes, so a pipe takes it whole even if two threads write. The shadow fills
+ * it from FIRST_BYTE of a block on, and sends it when the cursor is less than that far into a block. */
+enum { BLOCK = 4096, FIRST_BYTE = 512 };
+static long trace_file;
+/* Takes what a new thread traces until it has a buffer. */
+static word no_buffer[FIRST_BYTE / 8] __attribute__((aligned(BLOCK)));
+
+/* Many compilers for RISC-V use the thread pointer as one more register, and that board has one core. */
+#ifdef __aarch64__
+#define PER_THREAD __thread __attribute__((tls_model("local-exec")))
+#else
+#define PER_THREAD
+#endif
+PER_THREAD word *sysyc_probe_cursor = no_buffer;
+static PER_THREAD word *chunk, thread;
+
+__attribute__((noinline)) static void forget_buffer(void) { sysyc_probe_cursor = no_buffer; }
+
+static void start_tracing(word path) {
+    enum { AT_FDCWD = -100, WRITE_ONLY = 1 };
+    trace_file = checked(sysyc_probe_system_call(AT_FDCWD, path, WRITE_ONLY, 0, 0, 0, OPENAT));
+#ifdef __aarch64__
+    /* This serves until libc has set up the thread's variables. */
+    static word early_variables[512];
+    __asm__ volatile("msr tpidr_el0, %0" : : "r"(early_variables) : "memory");
+#endif
+    forget_buffer();
+}
+
+static void send_trace(word system_call) {
+    if (chunk) {
+        word count = sysyc_probe_cursor - chunk - 1;
+        *chunk = thread << 32 | (system_call & 0xffff) << 16 | count;
+        checked(sysyc_probe_system_call(trace_file, (word)chunk, 8 + 8 * count, 0, 0, 0, WRITE));
+    } else {
+        chunk = (word *)map(0, 2 * BLOCK, PRIVATE | ANONYMOUS, 0) + FIRST_BYTE / 8 - 1;
+        thread = sysyc_probe_system_call(0, 0, 0, 0, 0, 0, GETTID);
+    }
+    sysyc_probe_cursor = chunk + 1;
+}
+
+static void trace_system_call(struct registers *registers, word number) {
+    enum { CLONE_SETTLS = 0x80000 };
+    if (number == CLONE || number == CLONE3) {
+        word flags = number == CLONE ? registers->x[0] : HAS_KERNEL ? *(word *)registers->x[0] : 0;
+        if (!HAS_KERNEL || !(flags & CLONE_SETTLS)) record->had_untraceable_thread = 1, checked(-1);
+    }
+    send_trace(number);
+    /* A thread that waits should leave the host's time to the one that works. */
+    static const long pause[2] = {0, 200000};
+    if (number == SCHED_YIELD) sysyc_probe_system_call((word)pause, 0, 0, 0, 0, 0, NANOSLEEP);
+}
+
+/* ---- Starting ---- */
+
 /* Opens the record, and gives the program a first stack frame that is the same in every run: at the end of a page,
  * and with no environment. It also hides the kernel's shared library, which has no shadow. */
 static void start(struct registers *registers) {
@@ -115,6 +173,7 @@ static void start(struct registers *registers) {
     record_file = checked(sysyc_probe_system_call(AT_FDCWD, old[2], READ_WRITE, 0, 0, 0, OPENAT));
     record = map(0, PAGE, SHARED, 0);
     checked(sysyc_probe_system_call(record_file, PAGE + 2 * record->counter_bytes, 0, 0, 0, 0, FTRUNCATE));
+    if (old[0] > 2) start_tracing(old[3]);
 
     word *auxiliary = old + old[0] + 2;
     while (*auxiliary++) {}
@@ -231,7 +290,9 @@ __attribute__((used)) static void sysyc_probe_event(struct registers *registers)
     case SYSTEM_CALL:
         if (event == OWN_SYSTEM_CALL && !HAS_KERNEL) report(NO_KERNEL, address, number);
         if (number == CLONE || number == CLONE3) record->had_threads = 1;
+        if (trace_file) trace_system_call(registers, number);
         return;
+    case SEND_TRACE: return send_trace(0);
     case CALL: return call(registers, address, size, detail);
     case INDIRECT_JUMP:
     case OWN_INDIRECT_JUMP: return jump(registers, address, detail, event == OWN_INDIRECT_JUMP);

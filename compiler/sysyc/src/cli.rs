@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
-use crate::commands::{bench, bisect, compile, manual, run, tblgen, test};
+use crate::commands::{bench, bisect, compile, fuzz, manual, profile, reduce, run, tblgen, test};
 use crate::error::{Error, Result};
 use crate::pipeline::{OptLevel, Options};
 use crate::{Target, advice};
@@ -36,6 +36,14 @@ pub enum Command {
     Test(test::Arguments),
     /// Measure compilers beside each other, or beside an earlier run
     Bench(bench::Arguments),
+    /// Say where a program's time goes: by function, loop and line
+    Profile(profile::Arguments),
+    /// Shrink a program that a compiler gets wrong, or dies on
+    #[command(mut_arg("timeout", |timeout| timeout.default_value("30")))]
+    Reduce(reduce::Arguments),
+    /// Test a compiler on generated programs, and shrink those that it fails on
+    #[command(mut_arg("timeout", |timeout| timeout.default_value("30")))]
+    Fuzz(fuzz::Arguments),
     /// Name the first pass or back-end stage that changes a program's behaviour
     #[command(mut_arg("level", |level| level.default_value("2")))]
     Bisect(bisect::Arguments),

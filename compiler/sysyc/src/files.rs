@@ -6,6 +6,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+#[cfg(feature = "tools")]
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use same_file::Handle;
 use tempfile::TempDir;
@@ -50,6 +51,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// Reads a file that an editor may have saved with a byte-order mark, or in UTF-16. Other bytes stay as they are.
+#[cfg(feature = "tools")]
 pub fn read_decoded(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let decoder = |file| DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
@@ -78,7 +80,9 @@ pub fn is_assembly(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "s")
 }
 
-pub fn read_assembly(path: &Path) -> Result<String> {
+/// Reads a text however it was saved, with LF at its line ends.
+#[cfg(feature = "tools")]
+pub fn read_saved_text(path: &Path) -> Result<String> {
     Ok(String::from_utf8_lossy(&with_line_feeds(&read_decoded(path)?)).into_owned())
 }
 
@@ -111,6 +115,7 @@ pub fn check_writable(outputs: &[&Option<PathBuf>]) -> Result<()> {
 }
 
 /// A folder that is removed when dropped.
+#[cfg(feature = "tools")]
 pub fn scratch_folder() -> Result<TempDir> {
     sysyc_host::scratch_folder().map_err(|error| Error::file("make a folder in", &std::env::temp_dir(), &error))
 }

@@ -32,3 +32,15 @@ pub fn markdown(rows: &[Vec<String>]) -> String {
     let rule = line(&|column, width| format!("{:->width$}", if column == 0 { "-" } else { ":" }));
     text_line(&rows[0]) + &rule + &rows[1..].iter().map(text_line).collect::<String>() + "\n"
 }
+
+/// Columns of figures, and a last one of text.
+pub fn plain(rows: &[Vec<String>]) -> String {
+    let widths = widths(rows);
+    let mut text = String::new();
+    for (last, figures) in rows.iter().filter_map(|row| row.split_last()) {
+        figures.iter().zip(&widths).for_each(|(figure, width)| text += &format!("{figure:>width$}  "));
+        text += last.trim_end();
+        text.push('\n');
+    }
+    text
+}

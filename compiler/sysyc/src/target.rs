@@ -3,10 +3,9 @@
 use std::fmt::{self, Display};
 
 use clap::ValueEnum;
-use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+#[cfg_attr(feature = "tools", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "lowercase"))]
 pub enum Target {
     /// ARMv8.0-A with NEON, tuned for the Cortex-A53
     Aarch64,

@@ -7,6 +7,9 @@ def CortexA53 : Processor {
   let InOrder = 1;
   let WriteBackCost = 1;
   let MispredictCost = 8;
+  let BranchCounters = 2048;
+  let BranchHistory = 8;
+  let TargetHistory = 4;
   let LoopAlignment = 8;  // it fetches aligned pairs of instructions
 
   let L1iBytes = !shl(32, 10);

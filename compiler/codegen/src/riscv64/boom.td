@@ -10,6 +10,8 @@ def BOOM : Processor {
   let MemoryQueue = 12;
   let FloatQueue = 16;
   let MispredictCost = 11;
+  let BranchCounters = 65536;  // so large a table stands in for TAGE
+  let BranchHistory = 14;
   let LoopAlignment = 8;  // it fetches eight aligned bytes a cycle
 
   let L1iBytes = !shl(16, 10);

@@ -112,7 +112,11 @@ impl<'a> Selector<'a> {
         let result = candidates.find_map(|pattern| {
             let attempt = self.trace.as_mut()?.begin_attempt();
             let result = (pattern.rule)(self, node);
-            self.trace.as_mut()?.end_attempt(attempt, pattern, result.is_some());
+            self.trace.as_mut()?.end_attempt(
+                attempt,
+                [pattern.source, pattern.output, pattern.origin],
+                result.is_some(),
+            );
             result
         });
         self.trace.as_mut()?.close_node();

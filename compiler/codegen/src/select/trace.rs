@@ -3,7 +3,7 @@
 //! A node that a pattern selects on the way, such as a constant or a condition, stands indented below that pattern.
 
 use super::graph::{Graph, Kind, NodeId};
-use super::selector::Pattern;
+
 use crate::mir::Operand;
 use std::fmt::Write;
 
@@ -34,8 +34,8 @@ impl<'a> Trace<'a> {
         self.text.len()
     }
 
-    pub fn end_attempt(&mut self, place: usize, pattern: &Pattern, is_taken: bool) {
-        let (indent, Pattern { origin, source, output, .. }) = (self.indent, pattern);
+    pub fn end_attempt(&mut self, place: usize, [source, output, origin]: [&str; 3], is_taken: bool) {
+        let indent = self.indent;
         let line = if is_taken {
             format!("{:indent$}taken {source} -> {output}  ; {origin}\n", "")
         } else {

@@ -35,7 +35,7 @@ fn only_what_a_target_cannot_select_costs_a_call() {
     let with_payloads = [Op::Cmp(Cond::Lt), Op::FCmp(FCond::Lt), Op::Index(4)];
     for machine in Target::ALL.map(Target::machine) {
         let is_priced = |op, ty| machine.cost(op, ty) != machine.cost(CALL, Type::Void);
-        for op in Op::PLAIN.iter().map(|&(op, _)| op).chain(with_payloads) {
+        for op in Op::PLAIN.iter().copied().chain(with_payloads) {
             let expected = match op {
                 Op::PopCount | Op::Clz => machine.bit_counting,
                 Op::Splat | Op::Iota => machine.vectors,

@@ -24,17 +24,28 @@ const MAX_SHAPES: usize = 3;
 
 /// The program that `seed` stands for among these families, with the names of its shapes.
 pub fn generate(families: &[Family], seed: u64) -> Result<(Case, Vec<String>), String> {
+    generate_where(families, seed, false, &|_| true)
+}
+
+/// The same, from drafts that `allows` accepts before they are mutated.
+pub(crate) fn generate_where(
+    families: &[Family],
+    seed: u64,
+    plain_names: bool,
+    allows: &dyn Fn(&mut Program) -> bool,
+) -> Result<(Case, Vec<String>), String> {
     let mut random = Random::new(seed);
     let mut complaint = String::new();
     let lots: Vec<_> = families.iter().flat_map(|family| std::iter::repeat_n(family, family.weight)).collect();
     for _ in 0..MAX_DRAWS {
         let mut draft = Draft::default();
+        draft.names.are_plain = plain_names;
         while draft.has_room() {
             let family = *random.pick(&lots);
             draft.add(family, random.pick(&family.shapes), &mut random)?;
         }
         let is_mutated = draft.whole.is_some() || random.one_in(2);
-        match draft.finish(&mut random) {
+        match draft.finish(&mut random, allows) {
             Ok(case) if is_mutated => return Ok((mutate::near_miss(case, &mut random), draft.shapes)),
             Ok(case) => return Ok((case, draft.shapes)),
             Err(reason) => complaint = format!("{}: {reason}", draft.shapes.join(", ")),
@@ -48,7 +59,7 @@ pub fn draw(family: &Family, shape: &Shape, seed: u64) -> Result<Case, String> {
     let mut random = Random::new(seed);
     let mut draft = Draft::default();
     draft.add(family, shape, &mut random)?;
-    draft.finish(&mut random)
+    draft.finish(&mut random, &|_| true)
 }
 
 #[derive(Default)]
@@ -89,11 +100,14 @@ impl Draft {
         Ok(())
     }
 
-    fn finish(&mut self, random: &mut Random) -> Result<Case, String> {
+    fn finish(&mut self, random: &mut Random, allows: &dyn Fn(&mut Program) -> bool) -> Result<Case, String> {
         let status = random.pick(&["0", "0", "getint(-300, 300)"]);
         let joined = || parse(&format!("{} int main() {{ {} return {status}; }}", self.items, self.main));
         let mut program = self.whole.take().unwrap_or_else(joined)?;
         program.prune();
+        if !allows(&mut program) {
+            return Err("it is not allowed".to_owned());
+        }
         Case::new(program, random.bits(), MAX_STEPS)
     }
 }

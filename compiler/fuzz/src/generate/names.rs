@@ -19,6 +19,8 @@ pub(super) fn split_word(text: &str) -> (&str, &str) {
 
 #[derive(Default)]
 pub(super) struct Names {
+    /// Every name gets a number, so that it is no word of C or of its library.
+    pub are_plain: bool,
     taken: HashSet<String>,
     in_shape: HashMap<String, String>,
 }
@@ -32,8 +34,12 @@ impl Names {
         if let Some(known) = self.in_shape.get(name) {
             return known.clone();
         }
-        let stem = if random.one_in(6) { *random.pick(&AWKWARD.split(' ').collect::<Vec<_>>()) } else { name };
-        let mut fresh = stem.to_owned();
+        let stem = if !self.are_plain && random.one_in(6) {
+            *random.pick(&AWKWARD.split(' ').collect::<Vec<_>>())
+        } else {
+            name
+        };
+        let mut fresh = if self.are_plain { format!("{stem}_1") } else { stem.to_owned() };
         while !self.taken.insert(fresh.clone()) {
             fresh = format!("{stem}_{}", random.below(self.taken.len() + 1));
         }

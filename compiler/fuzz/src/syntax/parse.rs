@@ -1,4 +1,5 @@
-//! A recursive-descent parser for shapes and the corpus. Its input is ours, so errors are terse and nesting is not limited.
+//! A recursive-descent parser. Its input is ours, or sysyc has accepted it, so errors are terse and nesting is not
+//! limited.
 
 use super::{Declaration, Expr, Function, Item, OPERATORS, Parameter, Program, Scalar, Stmt, Type, Unary};
 
@@ -22,8 +23,12 @@ fn token_length(text: &str) -> usize {
         [] => 0,
         [b'"', ..] => run(&|at| at == 1 || bytes[at - 1] != b'"'),
         [b'0'..=b'9' | b'.', ..] => {
-            let exponent = if text.starts_with("0x") { b'p' } else { b'e' };
-            run(&|at| in_word(at) || bytes[at] == b'.' || (b"+-".contains(&bytes[at]) && bytes[at - 1] == exponent))
+            let exponent = if text.starts_with("0x") || text.starts_with("0X") { b'p' } else { b'e' };
+            run(&|at| {
+                in_word(at)
+                    || bytes[at] == b'.'
+                    || (b"+-".contains(&bytes[at]) && bytes[at - 1].eq_ignore_ascii_case(&exponent))
+            })
         }
         [b'<' | b'>' | b'=' | b'!', b'=', ..] | [b'&', b'&', ..] | [b'|', b'|', ..] => 2,
         _ if in_word(0) => run(&in_word),

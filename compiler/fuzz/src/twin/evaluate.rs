@@ -2,10 +2,12 @@
 //!
 //! This is what keeps generated, mutated and shrunk programs well defined.
 
+use std::sync::Arc;
 use std::thread;
 
 use super::library::Streams;
 use super::memory::{Memory, Pointer};
+use super::recording::{Input, Recording};
 use super::{Argument, Callee, Expr, Place, Stmt, Twin, Value, Variable};
 use crate::syntax::Operator;
 
@@ -22,28 +24,36 @@ pub(super) type Outcome<T> = Result<T, &'static str>;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Behaviour {
     pub input: String,
+    pub recording: Arc<Recording>,
     pub output: Vec<u8>,
     pub exit_code: u8,
     /// The number of expressions evaluated.
     pub steps: u64,
 }
 
-pub fn evaluate(twin: &Twin, input_seed: u64, max_steps: u64) -> Outcome<Behaviour> {
+/// A strict run evaluates operands from right to left, and refuses a subscript that leaves its row.
+pub fn evaluate(twin: &Twin, input: &Input, max_steps: u64, is_strict: bool) -> Outcome<Behaviour> {
     thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(OWN_STACK_BYTES);
-        let running = builder.spawn_scoped(scope, || run_main(twin, input_seed, max_steps));
+        let running = builder.spawn_scoped(scope, || run_main(twin, input, max_steps, is_strict));
         running.or(Err("finds no memory to run in"))?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
 
-fn run_main(twin: &Twin, input_seed: u64, max_steps: u64) -> Outcome<Behaviour> {
+fn run_main(twin: &Twin, input: &Input, max_steps: u64, is_strict: bool) -> Outcome<Behaviour> {
     let mut memory = Memory::default();
     let variables = twin.globals.iter().map(|global| memory.add_global(global)).collect();
-    let streams = Streams::new(input_seed);
-    let mut machine = Machine { twin, memory, variables, frame: 0, depth: 0, fuel: max_steps, streams };
+    let streams = Streams::new(input.clone());
+    let mut machine = Machine { twin, memory, variables, frame: 0, depth: 0, fuel: max_steps, streams, is_strict };
     let exit_code = machine.call(twin.main, Vec::new())?.int().unwrap_or(0) as u8;
-    let Streams { input, output, .. } = machine.streams;
-    Ok(Behaviour { input, output, exit_code, steps: max_steps - machine.fuel })
+    let Streams { input, output, reader, .. } = machine.streams;
+    Ok(Behaviour {
+        input: input + &reader.text,
+        recording: Arc::new(reader.recording),
+        output,
+        exit_code,
+        steps: max_steps - machine.fuel,
+    })
 }
 
 enum Passed {
@@ -70,6 +80,7 @@ struct Machine<'a> {
     depth: usize,
     fuel: u64,
     streams: Streams,
+    is_strict: bool,
 }
 
 impl Machine<'_> {
@@ -123,6 +134,10 @@ impl Machine<'_> {
         match stmt {
             Stmt::Forget(local) => self.reset(*local, None)?,
             Stmt::Zero(local, scalar) => self.reset(*local, Some(Value::zero(*scalar)))?,
+            Stmt::Assign(place, value) if self.is_strict => {
+                let (value, at) = (self.value(value)?, self.address(place)?.at);
+                self.memory.set(at, value);
+            }
             Stmt::Assign(place, value) => {
                 let at = self.address(place)?.at;
                 let value = self.value(value)?;
@@ -162,8 +177,14 @@ impl Machine<'_> {
             Variable::Local(local) => self.variables[self.frame + local],
         };
         let mut at = base.at as i64;
-        for (subscript, stride) in &place.subscripts {
-            at += i64::from(self.value(subscript)?.int().unwrap_or(0)) * *stride as i64;
+        for turn in 0..place.subscripts.len() {
+            let index = if self.is_strict { place.subscripts.len() - 1 - turn } else { turn };
+            let (subscript, stride) = &place.subscripts[index];
+            let offset = i64::from(self.value(subscript)?.int().unwrap_or(0)) * *stride as i64;
+            if self.is_strict && (offset < 0 || index > 0 && offset >= place.subscripts[index - 1].1 as i64) {
+                return Err("leaves a row");
+            }
+            at += offset;
         }
         let inside = (base.start as i64..base.end as i64).contains(&at);
         if inside { Ok(Pointer { at: at as usize, ..base }) } else { Err("leaves an array") }
@@ -179,19 +200,33 @@ impl Machine<'_> {
             }
             Expr::Negate(inner) => self.value(inner).map(Value::negated),
             Expr::Convert(scalar, inner) => self.value(inner)?.converted(*scalar).ok_or("converts out of range"),
+            Expr::Binary(operator, _, left, right)
+                if self.is_strict && !matches!(operator, Operator::And | Operator::Or) =>
+            {
+                let right = self.value(right)?;
+                self.value(left)?.apply(*operator, right).ok_or("divides by zero")
+            }
             Expr::Binary(operator, _, left, right) => match (operator, self.value(left)?) {
                 (Operator::And, left) if !left.is_true() => Ok(Value::Int(0)),
                 (Operator::Or, left) if left.is_true() => Ok(Value::Int(1)),
                 (_, left) => left.apply(*operator, self.value(right)?).ok_or("divides by zero"),
             },
             Expr::Call(callee, arguments) => {
-                let arguments = arguments.iter().map(|argument| self.pass(argument)).collect::<Outcome<_>>()?;
+                let arguments = self.pass_all(arguments)?;
                 match callee {
                     Callee::Function(function) => self.call(*function, arguments),
                     _ => self.call_library(callee, &arguments),
                 }
             }
         }
+    }
+
+    fn pass_all(&mut self, arguments: &[Argument]) -> Outcome<Vec<Passed>> {
+        if !self.is_strict {
+            return arguments.iter().map(|argument| self.pass(argument)).collect();
+        }
+        let backwards: Vec<_> = arguments.iter().rev().map(|argument| self.pass(argument)).collect::<Outcome<_>>()?;
+        Ok(backwards.into_iter().rev().collect())
     }
 
     fn pass(&mut self, argument: &Argument) -> Outcome<Passed> {

@@ -5,30 +5,45 @@ use std::fmt::Write as _;
 
 use super::Value;
 use super::evaluate::Outcome;
+use super::recording::{Input, Reader};
 use crate::random::Random;
 use crate::syntax::Scalar;
 
 /// Of input or of output. Formatting numbers is the slowest thing that a test does under emulation.
 const MAX_BYTES: usize = 24_000;
+const MAX_BYTES_OF_A_USERS_PROGRAM: usize = 64 << 20;
 
 pub(super) struct Streams {
     pub input: String,
     pub output: Vec<u8>,
-    seed: u64,
+    pub reader: Reader,
+    source: Input,
     /// One sequence for each range, so that deleting one read changes few others.
     sequences: HashMap<(i32, i32), Random>,
 }
 
 impl Streams {
-    pub fn new(seed: u64) -> Self {
-        Self { input: String::new(), output: Vec::new(), seed, sequences: HashMap::new() }
+    pub fn new(source: Input) -> Self {
+        Self { input: String::new(), output: Vec::new(), reader: Reader::default(), source, sequences: HashMap::new() }
     }
 
-    /// `description` is the lowest and highest value, after the count if an array is read.
+    fn seed(&self) -> Option<u64> {
+        if let Input::Invented(seed) = self.source { Some(seed) } else { None }
+    }
+
+    /// `description` is the lowest and highest value, after the count if an array is read. In a user's program, it is
+    /// the call's number.
     /// Gives the function's result, and the elements for the array.
     pub fn read(&mut self, function: &str, description: &[i32]) -> Outcome<(Value, Vec<Value>)> {
         let scalar = if matches!(function, "getfloat" | "getfarray") { Scalar::Float } else { Scalar::Int };
         match *description {
+            [call] if function.ends_with("array") => {
+                let count = self.reader.read(&self.source, call, Some(Scalar::Int))?;
+                let elements =
+                    (0..count.int().unwrap_or(0)).map(|_| self.reader.read(&self.source, call, Some(scalar)));
+                Ok((count, elements.collect::<Outcome<_>>()?))
+            }
+            [call] => Ok((self.reader.read(&self.source, call, (function != "getch").then_some(scalar))?, Vec::new())),
             [low, high] if function == "getch" => {
                 let code = self.invent(Scalar::Int, low, high);
                 let letter = code.int().and_then(|code| u8::try_from(code).ok()).filter(u8::is_ascii_alphabetic);
@@ -58,7 +73,7 @@ impl Streams {
     }
 
     fn invent(&mut self, scalar: Scalar, low: i32, high: i32) -> Value {
-        let seed = self.seed ^ (u64::from(low as u32) << 32 | u64::from(high as u32));
+        let seed = self.seed().unwrap_or(0) ^ (u64::from(low as u32) << 32 | u64::from(high as u32));
         let random = self.sequences.entry((low, high)).or_insert_with(|| Random::new(seed));
         let (low, high) = (i64::from(low), i64::from(high));
         match scalar {
@@ -121,12 +136,14 @@ impl Streams {
     fn character(&mut self, value: Value) -> Outcome<()> {
         match value {
             Value::Int(code @ (10 | 32..=126)) => self.bytes(&[code as u8]),
+            Value::Int(code) if self.seed().is_none() => self.bytes(&[code as u8]),
             _ => Err("prints a character that is not text"),
         }
     }
 
     fn bytes(&mut self, bytes: &[u8]) -> Outcome<()> {
         self.output.extend(bytes);
-        if self.output.len() > MAX_BYTES { Err("prints too much") } else { Ok(()) }
+        let most = if self.seed().is_some() { MAX_BYTES } else { MAX_BYTES_OF_A_USERS_PROGRAM };
+        if self.output.len() > most { Err("prints too much") } else { Ok(()) }
     }
 }

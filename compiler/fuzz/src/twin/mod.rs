@@ -8,11 +8,13 @@ mod evaluate;
 mod library;
 mod lower;
 mod memory;
+mod recording;
 mod value;
 
 pub use c::{PRELUDE, to_c};
 pub use evaluate::{Behaviour, evaluate};
 pub use lower::lower;
+pub use recording::Input;
 use value::Value;
 
 use crate::syntax::{Operator, Scalar};

@@ -20,12 +20,13 @@ impl Value {
 
     pub fn from_literal(spelling: &str) -> Option<Value> {
         let unsigned = |digits, radix| u32::from_str_radix(digits, radix).ok().map(|bits| Value::Int(bits as i32));
+        let spelling = spelling.to_ascii_lowercase();
         match spelling.strip_prefix("0x") {
             Some(digits) if digits.contains('p') => hexadecimal_float(digits).map(Value::Float),
             Some(digits) => unsigned(digits, 16),
             None if spelling.contains(['.', 'e']) => spelling.parse().ok().map(Value::Float),
-            None if spelling.starts_with('0') => unsigned(spelling, 8),
-            None => spelling.parse().ok().map(Value::Int),
+            None if spelling.starts_with('0') => unsigned(&spelling, 8),
+            None => unsigned(&spelling, 10),
         }
     }
 
@@ -100,12 +101,12 @@ fn compare<T: PartialOrd>(operator: Operator, left: T, right: T) -> Option<bool>
     })
 }
 
-/// Exact in binary64 for the short literals that shapes hold, so the result is rounded only once.
+/// Exact in binary64 for up to thirteen digits, so the result is rounded only once.
 fn hexadecimal_float(spelling: &str) -> Option<f32> {
     let (digits, exponent) = spelling.split_once('p')?;
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let mantissa = u32::from_str_radix(&format!("{whole}{fraction}"), 16).ok()?;
-    Some((f64::from(mantissa) * 2f64.powi(exponent.parse::<i32>().ok()? - 4 * fraction.len() as i32)) as f32)
+    let mantissa = u64::from_str_radix(&format!("{whole}{fraction}"), 16).ok()?;
+    Some((mantissa as f64 * 2f64.powi(exponent.parse::<i32>().ok()? - 4 * fraction.len() as i32)) as f32)
 }
 
 /// As `printf` shows it with `%d` or `%a`.

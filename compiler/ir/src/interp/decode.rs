@@ -1,5 +1,6 @@
 //! Flattens a function into steps over densely numbered registers, with phis as copies on edges.
 
+use super::TrapKind;
 use super::memory::Memory;
 use crate::eval::Lanes;
 use crate::{Block, FuncId, Function, LANES, Module, Op, Table, Type, Value};
@@ -33,6 +34,8 @@ pub struct Code {
     pub values: Vec<Value>,
     /// The register and size of each stack slot.
     pub slots: Vec<(usize, u32)>,
+    /// The range that the IR states for each register.
+    ranges: Vec<Option<(i32, i32)>>,
     operands: Vec<usize>,
     edges: Vec<Edge>,
 }
@@ -88,8 +91,14 @@ impl Code {
             self.registers.push([bits; LANES]);
             self.types.push(f.ty(value));
             self.values.push(value);
+            self.ranges.push(f.known_range(value));
         }
         register
+    }
+
+    pub fn check_range(&self, register: usize, value: Lanes) -> Result<(), TrapKind> {
+        let fits = self.ranges[register].is_none_or(|(low, high)| (low..=high).contains(&(value[0] as i32)));
+        if fits { Ok(()) } else { Err(TrapKind::OutsideRange(value[0] as i32)) }
     }
 
     pub fn register_of(&self, value: Value) -> Option<usize> {

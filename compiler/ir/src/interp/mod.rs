@@ -2,7 +2,7 @@
 //! toolchain, and the optimizer's evaluator at compile time. It keeps its own stack, so deep recursion is safe.
 //!
 //! It always stops at an access outside its object, at a store to a constant, and at a race between the two cores,
-//! whether the program or a pass put the access there.
+//! whether the program or a pass put the access there. It also checks every range that the IR states.
 
 mod decode;
 mod library;
@@ -159,6 +159,7 @@ impl<'a> Interpreter<'a> {
                         self.memory.races.fork();
                     }
                     let entered = self.enter(callee, &args);
+                    args.iter().enumerate().try_for_each(|(param, &arg)| entered.code.check_range(param, arg))?;
                     callers.push(std::mem::replace(frame, entered));
                 }
                 _ => {
@@ -167,6 +168,7 @@ impl<'a> Interpreter<'a> {
                     let Some(caller) = callers.pop() else { return Ok(result[0]) };
                     *frame = caller;
                     let call = &frame.code.steps[frame.next - 1];
+                    frame.code.check_range(call.result, result)?;
                     self.registers[frame.base + call.result] = result;
                     if matches!(call.op, Op::Call(Callee::Fork(_))) {
                         self.memory.races.worker_returns();
@@ -187,7 +189,10 @@ impl<'a> Interpreter<'a> {
             let [first, second, third] = step.first_operands;
             let scalars = step.first_operands.map(|register| registers[register][0]);
             match step.op {
-                Op::Load => registers[step.result] = self.memory.load(Pointer::of(registers[first]), step.ty)?,
+                Op::Load => {
+                    registers[step.result] = self.memory.load(Pointer::of(registers[first]), step.ty)?;
+                    code.check_range(step.result, registers[step.result])?;
+                }
                 Op::Store => self.memory.store(Pointer::of(registers[second]), step.ty, registers[first])?,
                 Op::Jump | Op::Branch | Op::Switch(_) | Op::Call(_) | Op::Return
                     if self.options.fuel.is_some_and(|fuel| self.steps > fuel) =>

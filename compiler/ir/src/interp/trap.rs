@@ -20,6 +20,8 @@ pub enum TrapKind {
     Race {
         index: i64,
     },
+    /// A parameter, load or call gave this value, against its known range.
+    OutsideRange(i32),
     Uninitialized,
     DivisionByZero,
     /// The bits of a float that is converted to an int, and does not fit.
@@ -76,6 +78,7 @@ impl fmt::Display for Trap {
             TrapKind::InvalidPointer => write!(out, "out-of-bounds access, far from any array"),
             TrapKind::ReadOnly => write!(out, "store to a constant array"),
             TrapKind::Race { index } => write!(out, "data race between the two cores, on element {index} of an array"),
+            TrapKind::OutsideRange(value) => write!(out, "the value {value} lies outside the range that the IR states"),
             TrapKind::Uninitialized => write!(out, "read of an uninitialized value"),
             TrapKind::DivisionByZero => write!(out, "division by zero"),
             TrapKind::FloatTooLarge(bits) => {

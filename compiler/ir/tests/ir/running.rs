@@ -65,6 +65,21 @@ fn a_word_that_one_core_changes_is_its_own() {
 }
 
 #[test]
+fn a_stated_range_is_checked() {
+    let outcome = |param: &str, load: &str, call: &str| {
+        let callee = format!(
+            "func i32 @f(%p: i32 in {param}) {{\nentry:\nstore %p, @g\n%x = load i32 @g in {load}\nreturn %x\n}}"
+        );
+        run(&format!("global @g[1]\n{callee}\n{}", main_with(&format!("%r = call i32 @f(5) in {call}"))), "").map(drop)
+    };
+    let (wide, narrow) = ("[0, 5]", "[0, 4]");
+    assert_eq!(outcome(wide, wide, wide), Ok(()));
+    for result in [outcome(narrow, wide, wide), outcome(wide, narrow, wide), outcome(wide, wide, narrow)] {
+        assert_eq!(result, Err(TrapKind::OutsideRange(5)));
+    }
+}
+
+#[test]
 fn a_promise_of_ownership_is_checked() {
     let own_second_word = "call own(@g, 2, 3, 1, -1, 0)";
     assert_eq!(run_beside(own_second_word, "store 1, %w", ""), Err(TrapKind::Race { index: 1 }));

@@ -101,7 +101,8 @@ fn conditions_combine_like_truth_values() {
                 let [p, q, r] = [p, q, r].map(|it| it.bounds(&at(point)).0 >= 0);
                 assert_eq!(mixed.holds_for(&at(point)), p && q || r);
                 assert_eq!(other.holds_for(&at(point)), (p || r) && q);
-                assert!(!is_implied || !(p && q || r) || (p || r) && q);
+                let (premise, conclusion) = (p && q || r, (p || r) && q);
+                assert!(!is_implied || !premise || conclusion);
             }
         }
     }
@@ -114,7 +115,7 @@ fn a_reciprocal_gives_every_quotient() {
         let Reciprocal { multiplier, shift } = Reciprocal::of(divisor, 1 << 31);
         let near_last_multiple = (-2..=0).map(|by| i64::from(i32::MAX) / divisor * divisor + by).flat_map(|x| [x, -x]);
         for x in edge_ints(400).into_iter().chain(near_last_multiple) {
-            assert_eq!((x * multiplier >> shift) + i64::from(x < 0), x / divisor, "{x} / {divisor}");
+            assert_eq!(((x * multiplier) >> shift) + i64::from(x < 0), x / divisor, "{x} / {divisor}");
         }
     }
 }

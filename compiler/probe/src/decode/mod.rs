@@ -115,6 +115,6 @@ pub(crate) fn bits(word: u32, high: u32, low: u32) -> u32 {
 }
 
 /// The number that the low `width` bits of `value` stand for in two's complement.
-fn signed(value: u32, width: u32) -> i32 {
+pub(crate) fn signed(value: u32, width: u32) -> i32 {
     (value << (32 - width)) as i32 >> (32 - width)
 }

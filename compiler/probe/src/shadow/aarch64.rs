@@ -2,6 +2,7 @@
 
 use super::{Code, Encoder};
 use crate::decode::bits;
+use crate::effects::Access;
 
 const LINK: u8 = 30;
 const SP: u32 = 31;
@@ -20,6 +21,8 @@ fn add_immediate(to: u32, from: u32, immediate: u32) -> u32 {
 }
 
 impl Encoder for Aarch64 {
+    const FIRST_SCRATCH: u8 = 16;
+
     fn save(code: &mut Code) {
         code.push(0xa920_47f0); // stp x16, x17, [sp, -512]
     }
@@ -112,4 +115,29 @@ impl Encoder for Aarch64 {
         code.push(0x9240_0210 | (alignment.ilog2() - 1) << 10); // and x16, x16, alignment - 1
         code.skipping(|distance| 0xb400_0010 | (distance as u32 / 4) << 5, then); // cbz x16
     }
+
+    fn address_to_scratch(code: &mut Code, access: Access) {
+        match access.index {
+            Some(index) => code.push(0x8b20_0010 | u32::from(index) << 10 | u32::from(access.base) << 5), // add x16, ...
+            None => Self::add_to_scratch(code, access.base, 0),
+        }
+    }
+
+    fn trace_scratch(code: &mut Code, cursor: u64) {
+        load_cursor(code, cursor);
+        code.push(0xf800_8630); // str x16, [x17], 8
+        code.push(0xd53b_d050); // mrs x16, tpidr_el0
+        code.push(0xf900_0211 | (cursor as u32 / 8) << 10); // str x17, [x16, cursor]
+    }
+
+    fn if_trace_is_full(code: &mut Code, cursor: u64, then: impl FnOnce(&mut Code)) {
+        load_cursor(code, cursor);
+        code.push(0x9277_0a31); // and x17, x17, 0xe00
+        code.skipping(|distance| 0xb500_0011 | (distance as u32 / 4) << 5, then); // cbnz x17
+    }
+}
+
+fn load_cursor(code: &mut Code, cursor: u64) {
+    code.push(0xd53b_d051); // mrs x17, tpidr_el0
+    code.push(0xf940_0231 | (cursor as u32 / 8) << 10); // ldr x17, [x17, cursor]
 }

@@ -12,6 +12,7 @@ mod aarch64;
 mod riscv64;
 
 use crate::decode::{Instruction, Isa, Kind};
+use crate::effects::{Access, Effects};
 use crate::image::PAGE;
 use crate::{Program, Result};
 
@@ -19,6 +20,8 @@ use crate::{Program, Result};
 const RUN: usize = 1024;
 /// The reach of `auipc`, with room for the segment itself.
 const MAX_ADDRESS: u64 = 0x7000_0000;
+/// A trace's buffer has room for this many instructions after it counts as full.
+const TRACE_SLACK: usize = 32;
 const ILLEGAL: u32 = 0;
 
 /// A call of `sysyc_probe_event` in `support.c`, which numbers these alike.
@@ -37,12 +40,22 @@ pub enum Event {
     IndirectJump,
     OwnIndirectJump,
     Misaligned,
+    SendTrace,
+}
+
+/// What the shadow does besides the events.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Check,
+    /// Each block counts its runs.
+    Count,
+    /// Each block and each access adds its address to a trace.
+    Trace,
 }
 
 /// What to put into the shadow.
 pub trait Plan {
-    /// Whether each block counts its runs.
-    const COUNTS: bool;
+    const MODE: Mode;
     /// What happens just before an instruction, with a detail. [`Event::Misaligned`] happens only if it is so.
     fn event(&self, instruction: &Instruction) -> Option<(Event, u8)>;
 }
@@ -85,6 +98,8 @@ impl Code {
 
 /// The sequences of one instruction set. None changes the flags, and none has a length that depends on an address.
 trait Encoder {
+    const FIRST_SCRATCH: u8;
+
     /// Puts two scratch registers aside. No compiler links through them.
     fn save(code: &mut Code);
     fn restore(code: &mut Code);
@@ -104,6 +119,12 @@ trait Encoder {
     /// Jumps to the segment's base plus the word at `table + 2 * scratch`.
     fn dispatch(code: &mut Code, table: u64);
     fn if_scratch_is_misaligned(code: &mut Code, alignment: u8, then: impl FnOnce(&mut Code));
+    /// Puts the address of an access, less its fixed offset, into the first scratch register.
+    fn address_to_scratch(code: &mut Code, access: Access);
+    /// Appends the first scratch register to the trace.
+    fn trace_scratch(code: &mut Code, cursor: u64);
+    /// The buffer is full when bits 9 to 11 of the cursor are zero.
+    fn if_trace_is_full(code: &mut Code, cursor: u64, then: impl FnOnce(&mut Code));
 }
 
 /// Where things are in the segment. One pass finds that out, and a second uses it.
@@ -194,8 +215,10 @@ impl<P: Plan> Shadow<'_, P> {
     }
 
     fn pad<E: Encoder>(&self, code: &mut Code, index: usize) {
-        if P::COUNTS && !self.leaders[index] {
-            E::increment(code, self.counter(index));
+        match P::MODE {
+            Mode::Count if !self.leaders[index] => E::increment(code, self.counter(index)),
+            Mode::Trace if !self.leaders[index] => self.trace_entry::<E>(code, index),
+            _ => {}
         }
         E::restore(code);
         E::jump(code, self.layout.bodies[index]);
@@ -203,8 +226,11 @@ impl<P: Plan> Shadow<'_, P> {
 
     fn body<E: Encoder>(&self, code: &mut Code, index: usize) {
         let instruction = &self.program.instructions[index];
+        if P::MODE == Mode::Trace {
+            self.trace::<E>(code, index);
+        }
         self.event::<E>(code, instruction);
-        if P::COUNTS && self.leaders[index] {
+        if P::MODE == Mode::Count && self.leaders[index] {
             E::save(code);
             E::increment(code, self.counter(index));
             E::restore(code);
@@ -233,6 +259,41 @@ impl<P: Plan> Shadow<'_, P> {
                 E::dispatch(code, (code.base + 4).wrapping_sub(2 * self.program.image.text.start));
             }
         }
+    }
+
+    /// The trace is sent only before a word is added. So an acquiring load is sent after it ran, and after the release
+    /// that it saw.
+    fn trace<E: Encoder>(&self, code: &mut Code, index: usize) {
+        let cursor = self.program.image.trace_cursor;
+        if self.leaders[index] {
+            E::save(code);
+            self.trace_entry::<E>(code, index);
+            E::restore(code);
+        } else if index % TRACE_SLACK == 0 {
+            E::save(code);
+            self.make_room::<E>(code);
+            E::restore(code);
+        }
+        if let Some(access) = Effects::of(self.program.isa(), self.program.instructions[index].word).access {
+            E::save(code);
+            E::address_to_scratch(code, access);
+            E::trace_scratch(code, cursor);
+            E::restore(code);
+        }
+    }
+
+    fn trace_entry<E: Encoder>(&self, code: &mut Code, index: usize) {
+        self.make_room::<E>(code);
+        E::set(code, E::FIRST_SCRATCH, self.program.instructions[index].address);
+        E::trace_scratch(code, self.program.image.trace_cursor);
+    }
+
+    fn make_room<E: Encoder>(&self, code: &mut Code) {
+        E::if_trace_is_full(code, self.program.image.trace_cursor, |code| {
+            E::restore(code);
+            E::call(code, self.handler, [Event::SendTrace as u32, 0]);
+            E::save(code);
+        });
     }
 
     fn event<E: Encoder>(&self, code: &mut Code, instruction: &Instruction) {

@@ -3,6 +3,7 @@
 use super::{Code, Encoder};
 use crate::decode::bits;
 use crate::decode::format::{AUIPC, JALR, LOAD, OP, OP_IMMEDIATE, STORE, b, i, j, r, s, u};
+use crate::effects::Access;
 
 const RA: u32 = 1;
 const SP: u32 = 2;
@@ -36,6 +37,8 @@ fn sd(value: u32, base: u32, offset: i32) -> u32 {
 }
 
 impl Encoder for Riscv64 {
+    const FIRST_SCRATCH: u8 = T5 as u8;
+
     fn save(code: &mut Code) {
         code.words.extend([sd(T5, SP, -2048), sd(T6, SP, -2040)]);
     }
@@ -93,5 +96,22 @@ impl Encoder for Riscv64 {
     fn if_scratch_is_misaligned(code: &mut Code, alignment: u8, then: impl FnOnce(&mut Code)) {
         code.push(i(OP_IMMEDIATE, 7, T5, T5, i32::from(alignment) - 1));
         code.skipping(|distance| b(0, T5, 0, distance), then);
+    }
+
+    fn address_to_scratch(code: &mut Code, access: Access) {
+        Self::add_to_scratch(code, access.base, 0);
+    }
+
+    fn trace_scratch(code: &mut Code, cursor: u64) {
+        let rest = near(code, T6, cursor);
+        code.words.extend([ld(T6, T6, rest), sd(T5, T6, 0), addi(T6, T6, 8)]);
+        let rest = near(code, T5, cursor);
+        code.push(sd(T6, T5, rest));
+    }
+
+    fn if_trace_is_full(code: &mut Code, cursor: u64, then: impl FnOnce(&mut Code)) {
+        let rest = near(code, T6, cursor);
+        code.words.extend([ld(T6, T6, rest), i(OP_IMMEDIATE, 5, T6, T6, 9), i(OP_IMMEDIATE, 7, T6, T6, 7)]); // srli, andi
+        code.skipping(|distance| b(1, T6, 0, distance), then);
     }
 }

@@ -43,6 +43,11 @@ impl Entrant {
         })
     }
 
+    pub fn called(mut self, name: &str) -> Self {
+        name.clone_into(&mut self.contender.name);
+        self
+    }
+
     /// Compiles to assembly in `folder`, and returns that file.
     pub fn translate(
         &self,

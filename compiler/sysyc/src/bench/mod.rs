@@ -30,6 +30,7 @@ pub struct Plan<'a> {
     pub limits: Limits,
     /// How often each program is timed.
     pub runs: u32,
+    pub cycles: bool,
     pub jobs: usize,
 }
 
@@ -63,7 +64,7 @@ impl Plan<'_> {
         }
         let rows: Vec<_> = self.cases.iter().zip(compiled).collect();
         let cases = in_parallel(&rows, self.jobs, |&(case, row)| {
-            let mut results = Vec::new();
+            let (mut results, mut codes) = (Vec::<Outcome>::new(), Vec::new());
             for (entrant, compiled) in self.entrants.iter().zip(row) {
                 let step = format!("{target} {} {}", case.name, entrant.contender.name);
                 progress.inc(1);
@@ -72,6 +73,15 @@ impl Plan<'_> {
                 }
                 progress.set_message(step);
                 let mut outcome = compiled.outcome.clone();
+                let code = compiled.assembly.as_ref().ok().and_then(|assembly| files::read(assembly).ok());
+                let twin = codes.iter().position(|known| code.is_some() && *known == code).filter(|_| self.runs == 0);
+                codes.push(code);
+                if let Some(twin) = twin {
+                    // The same code gives the same figures.
+                    let Outcome { compile_seconds, compile_peak_bytes, .. } = outcome;
+                    results.push(Outcome { compile_seconds, compile_peak_bytes, ..results[twin].clone() });
+                    continue;
+                }
                 let steps =
                     compiled.assembly.clone().and_then(|assembly| self.measure_case(case, assembly, &mut outcome));
                 if sysyc_host::interrupted() {
@@ -105,7 +115,14 @@ impl Plan<'_> {
         }
         if runner.inspector.is_ok() {
             match runner.count(&built, Some(&expected)) {
-                Ok(profile) => outcome.instructions = Some(Instructions::of(&profile)),
+                Ok(mut profile) => {
+                    outcome.instructions = Some(Instructions::of(&profile));
+                    match self.cycles.then(|| runner.estimate(&built, &mut profile)) {
+                        Some(Ok(())) => outcome.cycles = Some(profile.total().cycles as u64),
+                        Some(Err(failure)) => outcome.detail = format!("no cycles: {}", failure.detail),
+                        None => {}
+                    }
+                }
                 Err(failure) => {
                     // A plain run says best what is wrong, if anything is.
                     time(u32::from(self.runs == 0))?;

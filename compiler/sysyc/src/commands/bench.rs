@@ -46,6 +46,9 @@ pub struct Arguments {
     /// Time each program this often, and keep the best; 0 only counts
     #[arg(long, value_name = "N", default_value_t = 1)]
     runs: u32,
+    /// Also estimate cycles, on a model of the core
+    #[arg(long)]
+    cycles: bool,
     /// Cases to run at once [default: 1, or with --runs 0 the number of cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -127,7 +130,15 @@ fn measure(arguments: &Arguments) -> Result<Run> {
     for machine in arguments.machines.all(&arguments.tools)? {
         let entrants = entrants(arguments, &machine)?;
         let runner = Runner::new(machine, &arguments.tools, Linkage::Static)?.with_rules(rules)?;
-        plans.push(Plan { cases, entrants, runner, limits: arguments.allowance.limits(), runs: arguments.runs, jobs });
+        plans.push(Plan {
+            cases,
+            entrants,
+            runner,
+            limits: arguments.allowance.limits(),
+            runs: arguments.runs,
+            cycles: arguments.cycles,
+            jobs,
+        });
     }
     let progress = progress_bar(plans.iter().map(|plan| cases.len() * plan.entrants.len()).sum());
     let compiled: Result<Vec<_>> = plans.iter().map(|plan| plan.compile(&progress)).collect();

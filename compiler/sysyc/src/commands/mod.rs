@@ -3,9 +3,13 @@
 pub mod bench;
 pub mod bisect;
 pub mod compile;
+pub mod fuzz;
 pub mod manual;
+pub mod profile;
+pub mod reduce;
 pub mod run;
 mod selection;
+mod subject;
 pub mod tblgen;
 pub mod test;
 
@@ -20,6 +24,9 @@ pub fn run(cli: &Cli, default_target: Target) -> Result<u8> {
         Command::Run(arguments) => return run::run(arguments),
         Command::Test(arguments) => return test::run(arguments),
         Command::Bench(arguments) => return bench::run(arguments),
+        Command::Profile(arguments) => return profile::run(arguments),
+        Command::Reduce(arguments) => return reduce::run(arguments),
+        Command::Fuzz(arguments) => return fuzz::run(arguments),
         Command::Bisect(arguments) => return bisect::run(arguments),
         Command::Passes(options) => list_passes(options)?,
         Command::Tblgen(arguments) => tblgen::run(arguments)?,

@@ -90,7 +90,7 @@ fn run_foreign(arguments: &Arguments) -> Result<u8> {
             let compiler = Compiler::foreign(&Named::new(command).command, options.level.optimizes(), &[])?;
             compiler.assembly(input, options.target.name())?
         }
-        _ => files::read_assembly(input)?,
+        _ => files::read_saved_text(input)?,
     };
     execute(&assembly, &Launcher::new(options.target, tools)?, arguments)
 }

@@ -225,6 +225,14 @@ impl Runner {
         Ok(profile)
     }
 
+    /// Runs the program once more, and adds estimated cycles to what [`Self::count`] gave.
+    pub(crate) fn estimate(&self, built: &Built, profile: &mut Profile) -> Step<()> {
+        let (estimate, ran) = self.inspector()?.estimate(profile, built.input.as_deref(), built.limits)?;
+        exit_code("the program", &ran, Verdict::Crash, built.limits)?;
+        profile.add(estimate);
+        Ok(())
+    }
+
     fn expect_rejection(
         &self,
         case: &Case,

@@ -8,14 +8,15 @@ use std::time::Duration;
 use sysyc_probe::abi::{Checker, Findings, Trial};
 use sysyc_probe::counts::Counter;
 use sysyc_probe::crash::Crash;
+use sysyc_probe::cycles::{Estimate, Tracer};
 use sysyc_probe::{Listing, Profile, Program};
 
 use super::{Extra, Launcher, Limits, Linkage, Linker, Machine, Tools};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::process::{self, Caps, Finished};
+use crate::{Target, files};
 
-/// How many times as long a program may take while it is counted, and while its calls are checked.
+/// How many times as long a program may take while it is counted, and while it is traced or checked.
 const COUNTING_SLOWDOWN: u32 = 10;
 const CHECKING_SLOWDOWN: u32 = 100;
 
@@ -42,14 +43,16 @@ pub(crate) fn explain_crash(crash: &Crash, linker: &Linker, assembly: &Path, lin
 /// succeed that has a counter within it.
 pub(crate) struct Inspector {
     launcher: Launcher,
+    target: Target,
 }
 
 impl Inspector {
     pub fn new(machine: &Machine, tools: &Tools) -> Result<Self> {
         match machine.target {
-            Some(target) if tools.link.is_none() => {
-                Ok(Self { launcher: Launcher::Qemu { program: tools.qemu(target)?, target, flags: Vec::new() } })
-            }
+            Some(target) if tools.link.is_none() => Ok(Self {
+                target,
+                launcher: Launcher::Qemu { program: tools.qemu(target)?, target, flags: Vec::new() },
+            }),
             _ => Err(Error::new("sysyc cannot look into programs that --link makes")),
         }
     }
@@ -66,8 +69,27 @@ impl Inspector {
         let counter = Counter::new(&program).map_err(cannot_inspect)?;
         let limits = Limits { timeout: limits.timeout.saturating_mul(COUNTING_SLOWDOWN), ..limits };
         let (finished, record) =
-            self.run(counter.executable(), &counter.blank_record(), input, limits, limits.caps())?;
+            self.run(counter.executable(), &counter.blank_record(), None, input, limits, limits.caps())?;
         Ok((Profile::new(program, counter.read(&record)), finished))
+    }
+
+    /// Runs the program of `profile` on as many cores as it likes, and plays its trace on the model of the target.
+    pub fn estimate(&self, profile: &Profile, input: Option<&Path>, limits: Limits) -> Result<(Estimate, Finished)> {
+        let tracer = Tracer::new(&profile.program).map_err(cannot_inspect)?;
+        let limits = Limits { timeout: limits.timeout.saturating_mul(CHECKING_SLOWDOWN), ..limits };
+        let folder = files::scratch_folder()?;
+        let pipe = folder.path().join("trace");
+        let core = sysyc_codegen::Target::from(self.target).core();
+        let broken = |error| Error::file("read", &pipe, &error);
+        let (ran, estimate) = sysyc_host::through_pipe(
+            &pipe,
+            || self.run(tracer.executable(), &tracer.blank_record(), Some(&pipe), input, limits, limits.caps()),
+            |mut trace| tracer.estimate(core, &profile.counts, &mut trace),
+        )
+        .map_err(broken)?;
+        let (finished, record) = ran?;
+        tracer.check(&record).map_err(Error::new)?;
+        Ok((estimate.map_err(broken)?, finished))
     }
 
     /// `usual_time` is the processor time of a plain run, and `is_right` judges a run's output.
@@ -86,7 +108,7 @@ impl Inspector {
         let mut allowed = usual_time * CHECKING_SLOWDOWN;
         checker.check(|record| {
             let caps = Caps { processor_seconds: Some(allowed.as_secs() + 2), ..Caps::default() };
-            let (finished, record) = self.run(checker.executable(), record, input, limits, caps)?;
+            let (finished, record) = self.run(checker.executable(), record, None, input, limits, caps)?;
             let output_is_right = is_right(&finished);
             if output_is_right {
                 allowed = finished.processor_time * 3;
@@ -95,11 +117,13 @@ impl Inspector {
         })
     }
 
-    /// Gives the record as the run left it. The program sees one core, so that what it does depends on no race.
+    /// Gives the record as the run left it. Unless it is traced, the program sees one core, so that what it does depends
+    /// on no race.
     fn run(
         &self,
         executable: &[u8],
         record: &[u8],
+        trace: Option<&Path>,
         input: Option<&Path>,
         limits: Limits,
         caps: Caps,
@@ -109,12 +133,13 @@ impl Inspector {
         files::write_executable(&program, executable)?;
         files::write(&record_file, record)?;
         let mut command = self.launcher.command(&program, limits.stack_mib, caps);
-        let on_one_core = || {
-            sysyc_host::stay_on_one_core();
-            process::run(command.arg(&record_file), input, limits.timeout)
+        let start = || {
+            if trace.is_none() || self.target == Target::Riscv64 {
+                sysyc_host::stay_on_one_core();
+            }
+            process::run(command.arg(&record_file).args(trace), input, limits.timeout)
         };
-        let finished =
-            thread::scope(|scope| scope.spawn(on_one_core).join().expect("running a program does not panic"))?;
+        let finished = thread::scope(|scope| scope.spawn(start).join().expect("running a program does not panic"))?;
         Ok((finished, files::read(&record_file)?))
     }
 }

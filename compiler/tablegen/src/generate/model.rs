@@ -15,7 +15,7 @@ const SHARED_NUMBERS: &[&str] = &[
 #[rustfmt::skip]
 const CORE_NUMBERS: &[&str] = &[
     "Window", "IntQueue", "MemoryQueue", "FloatQueue", "WriteBackCost", "LoopAlignment", "L1iBytes", "L1iWays",
-    "L2Ways", "MicroTlbPages", "TlbPages", "TlbMissCost",
+    "L2Ways", "MicroTlbPages", "TlbPages", "TlbMissCost", "BranchCounters", "BranchHistory", "TargetHistory",
 ];
 
 const ABILITY_NUMBERS: &[&str] = &["IntRegisters", "FloatRegisters", "MaxOffset"];

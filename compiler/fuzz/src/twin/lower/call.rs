@@ -61,11 +61,15 @@ impl Lowering<'_> {
     fn call_library(&mut self, name: &str, arguments: &[syntax::Expr]) -> Lowered<Operand> {
         use Scalar::{Float, Int};
         match (name, arguments) {
-            ("getint", [_, _]) => self.reader("getint", None, arguments, Int),
-            ("getch", [_, _]) => self.reader("getch", None, arguments, Int),
-            ("getfloat", [_, _]) => self.reader("getfloat", None, arguments, Float),
-            ("getarray", [array, _, _, _]) => self.reader("getarray", Some((array, Int)), &arguments[1..], Int),
-            ("getfarray", [array, _, _, _]) => self.reader("getfarray", Some((array, Float)), &arguments[1..], Int),
+            ("getint", [_] | [_, _]) => self.reader("getint", None, arguments, Int),
+            ("getch", [_] | [_, _]) => self.reader("getch", None, arguments, Int),
+            ("getfloat", [_] | [_, _]) => self.reader("getfloat", None, arguments, Float),
+            ("getarray", [array, _] | [array, _, _, _]) => {
+                self.reader("getarray", Some((array, Int)), &arguments[1..], Int)
+            }
+            ("getfarray", [array, _] | [array, _, _, _]) => {
+                self.reader("getfarray", Some((array, Float)), &arguments[1..], Int)
+            }
             ("putint", [value]) => self.writer("putint", (value, Int), None),
             ("putch", [value]) => self.writer("putch", (value, Int), None),
             ("putfloat", [value]) => self.writer("putfloat", (value, Float), None),

@@ -72,36 +72,36 @@ impl Samples {
         }
     }
 
-/// Each counter stands halfway through its loop.
-fn attempt(&self, nest: &Nest, min_span: i128, seed: &mut u32) -> Option<Run> {
-    let (spans, mut run) = (&self.spans, Run::new());
-    let ends = spans.iter().flat_map(|(_, low, high)| low.symbols().chain(high.symbols())).map(|symbol| symbol.value);
-    for symbol in ends.chain(nest.invariants.keys().copied()) {
-        *seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-        let draw = (*seed >> 16) as usize;
-        let is_large = spans.iter().any(|span| span.2.mentions(symbol)) || draw & 0x100 == 0;
-        let guess = if is_large { LARGE[draw % LARGE.len()] } else { SMALL[draw % SMALL.len()] };
-        let value = match nest.invariants.get(&symbol) {
-            Some(&(_, high)) if high > i32::MAX.into() => (symbol.index() as i128) << 32,
-            Some(&(low, high)) => guess.clamp(low, high),
-            None => guess,
-        };
-        run.entry(symbol).or_insert(value);
-    }
-    for (at, (counter, low, high)) in spans.iter().enumerate() {
-        let is_fixed = (high.clone() - low).as_constant().is_some();
-        let [low, high] = [low, high].map(|end| end.bounds(&|symbol| value_in(&run, symbol)).0);
-        if high - low < min_span && at >= self.outside && !is_fixed {
-            return None;
+    /// Each counter stands halfway through its loop.
+    fn attempt(&self, nest: &Nest, min_span: i128, seed: &mut u32) -> Option<Run> {
+        let (spans, mut run) = (&self.spans, Run::new());
+        let ends =
+            spans.iter().flat_map(|(_, low, high)| low.symbols().chain(high.symbols())).map(|symbol| symbol.value);
+        for symbol in ends.chain(nest.invariants.keys().copied()) {
+            *seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+            let draw = (*seed >> 16) as usize;
+            let is_large = spans.iter().any(|span| span.2.mentions(symbol)) || draw & 0x100 == 0;
+            let guess = if is_large { LARGE[draw % LARGE.len()] } else { SMALL[draw % SMALL.len()] };
+            let value = match nest.invariants.get(&symbol) {
+                Some(&(_, high)) if high > i32::MAX.into() => (symbol.index() as i128) << 32,
+                Some(&(low, high)) => guess.clamp(low, high),
+                None => guess,
+            };
+            run.entry(symbol).or_insert(value);
         }
-        run.insert(*counter, (low + high) / 2);
+        for (at, (counter, low, high)) in spans.iter().enumerate() {
+            let is_fixed = (high.clone() - low).as_constant().is_some();
+            let [low, high] = [low, high].map(|end| end.bounds(&|symbol| value_in(&run, symbol)).0);
+            if high - low < min_span && at >= self.outside && !is_fixed {
+                return None;
+            }
+            run.insert(*counter, (low + high) / 2);
+        }
+        Some(run)
     }
-    Some(run)
-}
 }
 
 fn value_in(run: &Run, symbol: Value) -> (i128, i128) {
     let value = run.get(&symbol).copied().unwrap_or(0);
     (value, value)
 }
-

@@ -66,7 +66,6 @@ impl NestPass for Interchange {
     }
 }
 
-
 fn why_no_axis(nest: &Nest, inner: &Level) -> Refusal {
     if !inner.has_one_exit() {
         "its inner loop can end early"

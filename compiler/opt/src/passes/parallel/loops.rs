@@ -17,7 +17,9 @@ use super::amount;
 use super::amount::Amount;
 use super::part::Part;
 use crate::algebra::{Linear, round_down};
-use crate::loops::{Axis, Done, Draft, Nest, NestPass, Outlook, Site, Span, can_cut, emit_after, reductions, sweep, traffic};
+use crate::loops::{
+    Axis, Done, Draft, Nest, NestPass, Outlook, Site, Span, can_cut, emit_after, reductions, sweep, traffic,
+};
 use crate::{Context, Refusal};
 
 /// Issue slots of work, below which handing work over, and moving its data between the caches, costs more than it saves.

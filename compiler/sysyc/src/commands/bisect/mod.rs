@@ -34,10 +34,10 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let beside = Some(arguments.program.with_extension("in")).filter(|path| path.exists());
-    let input = arguments.input.clone().or(beside).map(|path| files::read_text(&path)).transpose()?;
+    let input = arguments.input.clone().or(beside).map(|path| files::read_input(&path)).transpose()?;
     let mut compilation = Compilation::open(&arguments.program, &arguments.options)?;
     let original = compilation.translate()?;
-    let reference = Reference::record(&original, input.unwrap_or_default().into_bytes())?;
+    let reference = Reference::record(&original, input.unwrap_or_default())?;
 
     compilation.verify = true;
     let changes = changes(&mut compilation, original.clone())?;
