@@ -58,7 +58,7 @@ impl Flow {
 
 /// Which blocks lie on a path from block 0 to an exit that avoids the `marked` blocks, and also every
 /// block that can run between two of them. These are the paths that can do without a frame.
-pub fn paths_avoiding(successors: &[Vec<usize>], marked: Vec<usize>) -> Vec<bool> {
+pub fn paths_avoiding(successors: &[Vec<usize>], mut marked: Vec<usize>) -> Vec<bool> {
     let predecessors = reversed(successors, 0..successors.len());
     let spread = |mut pending: Vec<usize>, edges: &[Vec<usize>], may_enter: &dyn Fn(usize) -> bool| {
         let mut reached = vec![false; edges.len()];
@@ -69,11 +69,14 @@ pub fn paths_avoiding(successors: &[Vec<usize>], marked: Vec<usize>) -> Vec<bool
         }
         reached
     };
+    let exits: Vec<usize> = (0..successors.len()).filter(|&block| successors[block].is_empty()).collect();
+    // An endless loop is on no such path, so the way from a marked block to it must not be either.
+    let ends = spread(exits.clone(), &predecessors, &|_| true);
+    marked.extend((0..successors.len()).filter(|&block| !ends[block]));
     let after_marked = spread(marked.clone(), successors, &|_| true);
     let between_marked = spread(marked, &predecessors, &|block| after_marked[block]);
     let from_entry = spread(vec![0], successors, &|block| !between_marked[block]);
-    let exits = (0..successors.len()).filter(|&block| successors[block].is_empty());
-    spread(exits.collect(), &predecessors, &|block| from_entry[block])
+    spread(exits, &predecessors, &|block| from_entry[block])
 }
 
 /// The predecessors of each block among `blocks`.

@@ -56,6 +56,6 @@ fn globals_must_leave_room_for_the_code() {
     let case = |words: usize| {
         Case::new(parse(&format!("int a[{words}]; int main() {{ return a[1]; }}")).unwrap(), 1, 100).map(drop)
     };
-    assert_eq!(case(536_000_000), Ok(()));
+    assert_eq!(case(534_000_000), Ok(()));
     assert_eq!(case(536_800_000), Err("refused: its globals are too large to link".to_owned()));
 }

@@ -14,7 +14,9 @@ pub fn can_cut(f: &Function, nest: &Nest, scope: &Loop, axis: &Axis) -> Result<(
         }
     }
     let computable = counted_scope(nest, scope, axis).map_or(Vec::new(), |level| level.followers(f));
-    if scope.exits.len() > 1 {
+    if scope.exits.is_empty() {
+        Err("it never ends")
+    } else if scope.exits.len() > 1 {
         Err("it can end early")
     } else if !axis.is(scope) && scope.results(f).iter().any(|result| computable.iter().all(|it| it.phi != result.1)) {
         Err("a value is used after it")

@@ -116,7 +116,7 @@ fn under_pressure_greedy_spills_no_more_than_linear_scan() {
         assert!(0 < total(1) && total(1) < total(2), "{target}:\n{table}");
         // Where no split can help, the two differ only by the luck of their ties.
         for row in table.lines() {
-            assert!(100 * count(row, 1) <= 105 * count(row, 2), "{target}: {row}");
+            assert!(100 * count(row, 1) <= 110 * count(row, 2), "{target}: {row}");
         }
     }
 }

@@ -39,9 +39,9 @@ fn the_guide_leads_to_a_mended_and_faster_compiler() {
     folder.write("compiler", "#!/bin/sh\nexec \"$SYSYC\" \"$@\" -O0\n");
     assert_holds(&run(0, test_again), &["2 passed"]);
     assert_holds(&run(0, &fuzz.replace("-n 200", "-n 4")), &["4 passed, 0 failed"]);
-    assert_holds(&run(0, measure), &["mine", "in sum: assembly lines", "gcc-O2 on aarch64", "function sum"]);
+    assert_holds(&run(0, measure), &["mine", "in sy.sum: assembly lines", "gcc-O2 on aarch64", "function sy.sum"]);
 
-    folder.write("compiler", "#!/bin/sh\nexec \"$SYSYC\" \"$@\"\n");
+    folder.write("compiler", "#!/bin/sh\nexec \"$SYSYC\" \"$@\" --threads=1\n");
     assert_holds(&run(0, compare), &["faster  aarch64 [mine] cases/average"]);
     assert_holds(&folder.read("speed.svg"), &[">mine<"]);
 }

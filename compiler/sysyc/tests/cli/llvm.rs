@@ -208,8 +208,8 @@ fn only_a_value_that_is_a_variable_gets_its_name() {
            return sum;
          }",
     );
-    let text = folder.stdout("sysyc --passes=forward --emit=llvm t.sy");
-    let phis = text.lines().filter(|line| line.contains("= phi") && line.contains("[ %sum, %entry ]"));
+    let text = folder.stdout("sysyc --passes=rotate,cfg,forward --emit=llvm t.sy");
+    let phis = text.lines().filter(|line| line.contains("= phi") && line.contains("[ %sum, %then ]"));
     let named: Vec<bool> = phis.map(|line| line.trim().starts_with("%sum")).collect();
     assert!(named.contains(&true) && named.contains(&false), "{text}");
 }

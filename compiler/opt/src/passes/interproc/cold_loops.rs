@@ -7,9 +7,11 @@ use crate::Context;
 use crate::analysis::CallGraph;
 
 /// In instructions. Ordinary programs stay well below it.
-const BUDGET: usize = 30_000;
+const BUDGET: usize = 20_000;
 /// About how many copies are made of the body of a loop by itself, and of one in a nest that may be tiled.
 const COPIES: [usize; 2] = [8, 40];
+/// No pass copies a large body that often.
+const MAX_GROWTH: usize = 750;
 /// How many levels a recursion is taken to have.
 const RECURSION: f32 = 64.0;
 
@@ -29,8 +31,8 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
         {
             let is_in_nest = loops.parent(lp).is_some_and(|parent| loops.children(parent).len() <= 2);
             let size: usize = loops.blocks(lp).iter().map(|&block| f.body(block).count()).sum();
-            // No pass copies a large body that often.
-            let growth = (size * COPIES[usize::from(is_in_nest)]).min(BUDGET / 40);
+
+            let growth = (size * COPIES[usize::from(is_in_nest)]).min(MAX_GROWTH);
             candidates.push((runs[id] * frequencies[id.index()].block(loops.header(lp)), id, loops.header(lp), growth));
         }
     }

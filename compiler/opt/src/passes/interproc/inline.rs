@@ -20,6 +20,7 @@ const MAX_CALLER: usize = 3000;
 /// A frame may grow to this, or by a few words.
 const MAX_FRAME_WORDS: u64 = 1 << 16;
 const FEW_WORDS: u64 = 32;
+const MAX_COPIED_WORDS: u64 = 1 << 10;
 /// Once a run has pasted this many instructions, and four for each of the program's, it takes only tiny callees.
 const BUDGET: usize = 30_000;
 /// Values that would not fit the scratch registers take room in the frame, on every level of a recursion.
@@ -31,10 +32,13 @@ fn frame_words(f: &Function) -> u64 {
     f.used_slots().map(|(slot, _)| u64::from(f.slot_words()[slot.index()])).sum()
 }
 
-/// The most values that any one block keeps in registers.
-fn most_live(f: &Function) -> usize {
-    let needs = f.blocks().map(|block| register_need(f, &f.inst_list(block), |value| !f.op(value).is_leaf()));
-    needs.map(|(shared, own)| shared + own).max().unwrap_or(0)
+/// Whether the function keeps so many values at once that some would live in the frame.
+fn needs_frame(f: &Function) -> bool {
+    let need = |block| register_need(f, &f.inst_list(block), |value| !f.op(value).is_leaf());
+    // A block's own need leaves out what only passes through it.
+    let crosses_blocks = |&inst: &Value| f.users(inst).any(|user| f.home(user) != f.home(inst));
+    f.blocks().map(need).any(|(shared, own)| shared + own > MAX_LIVE_IN_RECURSION)
+        || f.all_insts().filter(crosses_blocks).count() > 3 * MAX_LIVE_IN_RECURSION
 }
 
 fn direct_calls(f: &Function) -> Vec<(Value, FuncId)> {
@@ -62,20 +66,32 @@ pub fn run(module: &mut Module, _: &mut Context) -> bool {
         for at in by_heat {
             let (call, callee) = sites[at];
             let (callee_size, callee_frame) = measures[callee];
-            let limit = match calls.call_sites(callee).len() {
-                _ if total + callee_size > MAX_CALLER || callee_size > room => TINY,
-                1 => MAX_CALLER,
-                _ if depth(call) > 0
-                    || is_recursive
-                    || !module[caller].is_main() && module[callee].loops().count() == 0 =>
-                {
-                    HOT
-                }
-                _ => SMALL,
-            };
+            let limit =
+                match calls.call_sites(callee).len() {
+                    // A loop is never tiny, as later passes make copies of it.
+                    _ if total + callee_size > MAX_CALLER || callee_size > room => {
+                        if module[callee].loops().count() == 0 { TINY } else { 0 }
+                    }
+                    1 => MAX_CALLER,
+                    _ if depth(call) > 0
+                        || is_recursive
+                        || !module[caller].is_main() && module[callee].loops().count() == 0 =>
+                    {
+                        HOT
+                    }
+                    _ => SMALL,
+                };
             let frame_fits = || match is_recursive {
                 // Every level of the recursion would hold the callee's arrays, where only the deepest did.
-                true => callee_frame == 0 && most_live(&module[callee]) <= MAX_LIVE_IN_RECURSION,
+                true => callee_frame == 0 && !needs_frame(&module[callee]),
+                // Each function along a chain of calls would hold its own copy.
+                false
+                    if callee_frame > MAX_COPIED_WORDS
+                        && calls.call_sites(callee).len() > 1
+                        && !module[caller].is_main() =>
+                {
+                    false
+                }
                 false => callee_frame <= FEW_WORDS || frame + callee_frame <= MAX_FRAME_WORDS,
             };
             if callee_size <= limit && frame_fits() {

@@ -55,8 +55,8 @@ impl<const REORDERS: bool> NestPass for Tiler<REORDERS> {
 
     fn visit(&mut self, f: &mut Function, site: &Site, nest: &Nest) -> Result<Option<Done>, Refusal> {
         let (root, inner) = (nest.root(), hottest(f, nest));
-        let around = nest.loops.iter().filter(|lp| lp.contains(inner.header));
-        let iterations: Option<i128> = around.map(|lp| nest.constant_trips(nest.level(lp.header)?)).product();
+        let around = || nest.loops.iter().filter(|lp| lp.contains(inner.header));
+        let iterations: Option<i128> = around().map(|lp| nest.constant_trips(nest.level(lp.header)?)).product();
         let is_brief = iterations.is_some_and(|count| count < MIN_ITERATIONS) && !self.options.minimum_thresholds;
         if is_brief || nest.stores().next().is_none() || !nest.calls.is_empty() || root.size(f) > MAX_INSTRUCTIONS {
             return Ok(None);
@@ -66,6 +66,11 @@ impl<const REORDERS: bool> NestPass for Tiler<REORDERS> {
         axes.sort_by_key(|axis| nest.accesses.iter().filter(|access| axis.is_contiguous(access)).count());
         let mut outcome = Ok(None);
         for axis in axes.iter().rev() {
+            // The test would be made again for every strip. Only the reuse of a matrix product is worth that stake.
+            if around().count() < 3 && axis.levels.iter().any(|level| !root.always_runs(level.lp.header)) {
+                outcome = Err("its inner loop stands under a test");
+                continue;
+            }
             let is_free = nest.check_repeatable(f, root, axis).and_then(|()| can_cut(f, nest, root, axis));
             match is_free.map(|()| nest.independence(root, axis)) {
                 Ok(condition) if condition.is_never() => outcome = Err("its iterations depend on each other"),

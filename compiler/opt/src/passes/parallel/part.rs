@@ -22,6 +22,8 @@ impl Part {
     /// `anchor` is a block for which the draft's ranges are known.
     pub fn new(draft: &mut Draft, anchor: Block, nest: &Nest, axis: &Axis) -> Result<Part, Refusal> {
         let root = nest.root();
+        // This replaces values, so it comes before anything that names them.
+        simplify_counters(draft.f, nest, root, axis);
         let found = if axis.is(root) { reductions(draft.f, axis.first())? } else { Vec::new() };
         for reduction in &found {
             let (start, Some(modulus)) = (root.initial(draft.f, reduction.phis()[0]), reduction.modulus()) else {
@@ -33,7 +35,7 @@ impl Part {
                 .then_some(())
                 .ok_or("its modular sum does not start as a residue")?;
         }
-        simplify_counters(draft.f, nest, root, axis);
+
         let mut slices = slices_to_promise(nest, axis);
         slices.retain(|slices| draft.require(slices.holds.clone()));
 
@@ -105,11 +107,12 @@ impl Part {
 fn range_of_ends(nest: &Nest, axis: &Axis) -> Interval {
     let (low, high) = nest.counter_range(axis.first());
     let ((least, most_low), (least_high, most)) = (nest.bounds(low), nest.bounds(high));
-    if [least, most_low, least_high, most].iter().any(|&end| i32::try_from(end).is_err()) {
+    let step = i128::from(axis.first().step);
+    let (first, last) = (least + step.min(0), most + step.max(0));
+    if [first, most_low, least_high, last].iter().any(|&end| i32::try_from(end).is_err()) {
         return Interval::full(Type::I32);
     }
-    let step = i64::from(axis.first().step);
-    Interval::new(least as i64 + step.min(0), most as i64 + step.max(0)).intersection(Interval::full(Type::I32))
+    Interval::new(first as i64, last as i64)
 }
 
 /// The arrays that the nest writes and also accesses under a test. Later passes may want to skip such a test, and for

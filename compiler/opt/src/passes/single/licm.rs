@@ -29,7 +29,12 @@ pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
             continue;
         }
         let (preheader, evolution, mut speculated) = (lp.preheader(f), Evolution::new(f, lp), 0);
-        let blocks = lp.blocks().iter().filter(|&&it| lp.always_runs(it) || invariants(f, lp, it) <= MAX_SPECULATED);
+        // In a recursion, what lives across a call takes room on every level.
+        let is_costly = memory.effects.calls.is_recursive(memory.id) && lp.has_calls(f);
+        let blocks = lp
+            .blocks()
+            .iter()
+            .filter(|&&it| lp.always_runs(it) && !is_costly || invariants(f, lp, it) <= MAX_SPECULATED);
         for inst in blocks.flat_map(|&block| f.insts(block)).collect::<Vec<_>>() {
             if !f.args(inst).iter().all(|&arg| lp.is_invariant(f, arg)) {
                 continue;
