@@ -9,7 +9,7 @@ use crate::syntax::{Expr, Item, Program, Stmt, reader_arity};
 /// Applies one kind of edit at the numbered site, and says whether there is such a site.
 type Edit = fn(&mut Program, usize) -> bool;
 
-const EDITS: [Edit; 13] = [
+const EDITS: [Edit; 15] = [
     |program, site| edit_statement(program, site, |body, at| drop(body.drain(at..))),
     |program, site| edit_statement(program, site, |body, at| drop(body.remove(at))),
     |program, site| edit_statement(program, site, |body, at| unwrap(body, at, 0)),
@@ -23,6 +23,8 @@ const EDITS: [Edit; 13] = [
     inline::function,
     inline::variable,
     inline::print_instead,
+    |program, site| edit_statement(program, site, |body, at| _ = initialize_at_once(body, at)),
+    use_earlier_variable,
 ];
 
 /// The smallest case found in `max_tests` calls of `still_fails`.
@@ -91,6 +93,37 @@ fn drop_input_or_values(expr: &mut Expr) {
         Expr::List(values) => values.truncate(values.len() / 2),
         _ => {}
     }
+}
+
+/// Makes `int x = e;` of `int x; x = e;`.
+fn initialize_at_once(body: &mut Vec<Stmt>, at: usize) -> Option<()> {
+    let [Stmt::Declare(declared), Stmt::Assign(place, value)] = body.get_mut(at..at + 2)? else { return None };
+    if *place == Expr::Place(declared.name.clone(), Vec::new()) {
+        declared.initializer = Some(value.clone());
+        body.remove(at + 1);
+    }
+    Some(())
+}
+
+/// Puts one of the few variables that were first used just before a variable in its place. That frees an inner loop
+/// from the counter of the loop around it, which can then go.
+fn use_earlier_variable(program: &mut Program, site: usize) -> bool {
+    const TRIES: usize = 3;
+    let (mut names, mut uses) = (Vec::<String>::new(), 0);
+    program.for_each_expr(&mut |expr| match expr {
+        Expr::Place(name, subscripts) if subscripts.is_empty() => {
+            if !names.contains(name) {
+                names.push(name.clone());
+            }
+            if uses == site / TRIES {
+                let earlier = names.iter().take_while(|&it| it != &*name).collect::<Vec<_>>();
+                *name = earlier.into_iter().nth_back(site % TRIES).unwrap_or(name).clone();
+            }
+            uses += 1;
+        }
+        _ => {}
+    });
+    site / TRIES < uses
 }
 
 /// Removes a parameter that is not used, and its argument at every call.
