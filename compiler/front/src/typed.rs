@@ -14,6 +14,8 @@ pub(crate) struct Program {
     pub globals: Vec<Global>,
     pub functions: Vec<Function>,
     pub names: Vec<Name>,
+    /// Some parameter's stated shape may be longer than the row that it is given.
+    pub views_may_straddle: bool,
 }
 
 /// What a declaration says. Warnings need it, and so do the tools that show variables to people.

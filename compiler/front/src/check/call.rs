@@ -149,6 +149,8 @@ impl<'a> Checker<'a> {
             return Some(());
         };
         let shape = |rows: u32| [&[rows], &row[..]].concat();
+        self.views_may_straddle |=
+            matches!(given, Rows::Unknown) || matches!(given, Rows::Known(rows) if rows < stated);
         match given {
             Rows::Known(rows) if is_tensor && rows != stated => {
                 let (given, stated) = (shape(rows), shape(stated));

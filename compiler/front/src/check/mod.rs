@@ -55,8 +55,12 @@ pub(crate) fn check<'a>(unit: &'a Unit<'a>, source: &'a Source, diagnostics: &'a
         }
     }
     checker.require_main();
-    let program =
-        Program { globals: checker.globals, names: checker.names, functions: checker.instances.into_functions()? };
+    let program = Program {
+        globals: checker.globals,
+        names: checker.names,
+        functions: checker.instances.into_functions()?,
+        views_may_straddle: checker.views_may_straddle,
+    };
     (checker.diagnostics.error_count() == 0).then_some(program)
 }
 
@@ -94,6 +98,7 @@ struct Checker<'a> {
     /// The declarations of the top level.
     names: Vec<Name>,
     global_bytes: u64,
+    views_may_straddle: bool,
     /// The last error about the limit on storage.
     storage_error: Option<Diagnostic>,
     constant_work: Work,
@@ -199,6 +204,7 @@ impl<'a> Checker<'a> {
             globals: Vec::new(),
             names: Vec::new(),
             global_bytes: 0,
+            views_may_straddle: false,
             storage_error: None,
             constant_work: Work::default(),
             constant_arrays: FxHashMap::default(),

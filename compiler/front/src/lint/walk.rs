@@ -57,6 +57,14 @@ fn never_holds(condition: &Expr) -> bool {
     }
 }
 
+/// Whether the condition is true whatever its variables hold, as `x || 1` is.
+fn always_holds(condition: &Expr) -> bool {
+    match &condition.kind {
+        ExprKind::Any(operands) => operands.iter().any(always_holds),
+        _ => truth(condition) == Some(true),
+    }
+}
+
 struct Walker<'l, 'p> {
     tell: &'l mut dyn FnMut(Event<'p>),
 }
@@ -100,7 +108,7 @@ impl<'p> Walker<'_, 'p> {
                     self.statements(&it.guarded.body);
                 }
                 (self.tell)(Event::Leave(Region::Loop));
-                return it.has_break || truth(&it.guarded.condition) != Some(true);
+                return it.has_break || !always_holds(&it.guarded.condition);
             }
             StatementKind::Break | StatementKind::Continue | StatementKind::Return(None) => return false,
             StatementKind::Return(Some(value)) => {
@@ -128,7 +136,7 @@ impl<'p> Walker<'_, 'p> {
             if !never_holds(&arm.condition) {
                 completes |= self.within(Region::Arm, |this| this.statements(&arm.body));
             }
-            if truth(&arm.condition) == Some(true) {
+            if always_holds(&arm.condition) {
                 reaches_else = false;
                 break;
             }

@@ -61,6 +61,7 @@ pub(crate) fn lower(program: Program, file: &Source, mode: Mode<'_>) -> Result<M
             variables.declare(&mut module, &source.names, source.parameter_count);
         }
         let mut lowering = Lowering::new(&source, &mut module, &mut global_words, &mut size, &variables, &marks, mode);
+        lowering.views_may_straddle = program.views_may_straddle;
         lowering.body();
         if lowering.is_too_large() {
             return Err(size::too_much_code(file.line_span(lowering.statement_line)));
@@ -95,6 +96,7 @@ struct Lowering<'p> {
     variables: &'p Variables,
     scalars: Scalars,
     checking: bool,
+    views_may_straddle: bool,
     marks: &'p ResultMarks,
     reversed_lines: &'p [u32],
     /// The current statement evaluates its operands from right to left.
@@ -142,6 +144,7 @@ impl<'p> Lowering<'p> {
             variables,
             scalars,
             checking,
+            views_may_straddle: false,
             marks,
             reversed_lines,
             is_reversed: false,

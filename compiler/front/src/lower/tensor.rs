@@ -7,9 +7,10 @@
 //! 2. Each matrix product becomes a loop nest, and the formula reads its result instead.
 //! 3. The rest becomes one flat loop over all elements.
 //!
-//! That loop never needs a temporary. Subscripts and calls keep the later dimensions of an array, so two views of one
+//! That loop seldom needs a temporary. Subscripts and calls keep the later dimensions of an array, so two views of one
 //! shape are either the same elements or none in common, and the loop reads each element before it writes it. Only a
-//! product reads other elements than the one that it writes.
+//! product reads other elements than the one that it writes. The exception is a program that passes a row, or an array
+//! of unknown length, to a parameter that states a longer shape: there, views may overlap in part.
 
 use sysyc_ir::{Type, Value};
 
@@ -111,7 +112,12 @@ impl<'p> Lowering<'p> {
         self.evaluate_operands(tensor, &mut formula);
         let length = element_count(&tensor.shape);
         let formula = self.multiply_out(&formula, destination, length);
-        if !matches!(formula[..], [Term::Read(only)] if only.address == destination.address) {
+        let may_straddle = |term: &Term| matches!(term, Term::Read(read) if read.address != destination.address && read.may_overlap(destination));
+        if self.views_may_straddle && formula.iter().any(may_straddle) {
+            let whole = self.temporary_memory(destination.element, length);
+            self.flat_loop(&formula, whole, length);
+            self.flat_loop(&[Term::Read(whole)], destination, length);
+        } else if !matches!(formula[..], [Term::Read(only)] if only.address == destination.address) {
             self.flat_loop(&formula, destination, length);
         }
     }

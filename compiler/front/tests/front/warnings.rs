@@ -55,6 +55,7 @@ fn a_constant_subscript_out_of_range() {
     assert_warns("runs from 0 to 2", &["a[3][x] = 1;", "x = a[1 - 2][0];", "clear(a[table[1] + 1]);"]);
     assert_warns("the subscript 4 is out of range for `a`", &["x = a[x][4];"]);
     assert_silent(&["a[2][3] = 1;", "if (0) a[3][0] = 1;", "x = x && 0 && a[3][0];", "return 0; a[3][0] = 1;"]);
+    assert_silent(&["if (x || 1) x = 2; else a[3][0] = 1;"]);
     assert_says("int f(int v[]) { return v[-1]; } int main() {}", "subscripts start at 0");
     assert_eq!(messages("int f(int v[2]) { return v[9]; } int main() {}"), "");
 }

@@ -85,7 +85,9 @@ fn check_registers(f: &Function, nest: &Nest, outer: &Level, axis: &Axis) -> Res
     let totals = plain_folds(f, outer)?;
     let runs_through = |total: &Fold| {
         let starts = |sum: &Fold| inner.lp.initial(f, sum.phi) == total.phi;
-        total.steps.iter().all(|&step| !inner.lp.is_invariant(f, step)) && sums.iter().any(starts)
+        // A counter's last value is worked out for the whole loop at once, so it cannot carry the total.
+        let has_counter = inner.followers(f).iter().any(|follower| total.web.contains(&follower.phi));
+        !has_counter && total.steps.iter().all(|&step| !inner.lp.is_invariant(f, step)) && sums.iter().any(starts)
     };
     let is_plain = outer.counted.is_exact && outer.has_one_exit() && totals.len() == sums.len();
     if is_plain && totals.iter().all(runs_through) { Ok(()) } else { Err("a sum starts afresh in the outer loop") }
