@@ -65,12 +65,14 @@ pub fn read_decoded(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// A program's input as it should see it, however the file was saved.
+#[cfg(feature = "tools")]
 pub fn read_input(path: &Path) -> Result<Vec<u8>> {
     Ok(with_line_feeds(&read_decoded(path)?))
 }
 
 /// Likewise for standard input, if that is a file. A terminal or a pipe may be waiting for the program's output, and so
 /// cannot be read ahead.
+#[cfg(feature = "tools")]
 pub fn redirected_input() -> Result<Option<Vec<u8>>> {
     let metadata = Handle::stdin().and_then(|stdin| stdin.as_file().metadata());
     metadata.is_ok_and(|it| it.is_file()).then(|| read_input(Path::new("-"))).transpose()
