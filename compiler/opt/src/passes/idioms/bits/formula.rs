@@ -39,14 +39,6 @@ pub enum Part {
     Half,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Gate {
-    And,
-    Or,
-    Xor,
-    AndNot,
-}
-
 #[derive(Clone)]
 pub enum Formula {
     Nothing,
@@ -57,7 +49,8 @@ pub enum Formula {
         sign: i32,
     },
     Not(Box<Formula>),
-    Gate(Gate, Box<[Formula; 2]>),
+    /// `And`, `Or` or `Xor`.
+    Gate(Op, Box<[Formula; 2]>),
 }
 
 struct Candidate {
@@ -66,30 +59,16 @@ struct Candidate {
     formula: Formula,
 }
 
-impl Gate {
-    const ALL: [Gate; 4] = [Gate::And, Gate::Or, Gate::Xor, Gate::AndNot];
-
-    fn apply(self, a: States, b: States) -> States {
-        match self {
-            Gate::And => a & b,
-            Gate::Or => a | b,
-            Gate::Xor => a ^ b,
-            Gate::AndNot => a & !b,
-        }
-    }
-}
-
 impl Formula {
     /// A cheap formula that agrees with `wanted` on the states in `care`.
     pub fn find(operands: usize, wanted: States, care: States) -> Option<Formula> {
         [&[Part::Digit][..], &[Part::Digit, Part::Whole, Part::Half]].into_iter().find_map(|parts| {
             let atoms = atoms(operands, parts, care);
-            let mut pairs = combine(&atoms, care, |_| true);
+            let mut pairs = combine(&atoms, |_| true);
             let is_wanted = |states: States| states == wanted & care || states == !wanted & care;
             let cheapest = |pool: &[Candidate]| {
                 let best = pool.iter().filter(|one| is_wanted(one.states)).min_by_key(|one| one.cost)?;
-                let formula = best.formula.clone();
-                Some(if best.states == wanted & care { formula } else { Formula::Not(Box::new(formula)) })
+                Some(if best.states == wanted & care { best.formula.clone() } else { best.formula.negated() })
             };
             // A side of a last `and` or `or` contains, or avoids, the wanted states or the others.
             let may_be_side = |one: &Candidate| {
@@ -99,20 +78,21 @@ impl Formula {
                 pairs.retain(may_be_side);
                 pairs.sort_by_key(|one| one.cost);
                 pairs.truncate(MAX_SIDES);
-                cheapest(&combine(&pairs, care, is_wanted))
+                cheapest(&combine(&pairs, is_wanted))
             })
         })
     }
 
+    fn negated(&self) -> Formula {
+        if let Formula::Not(inner) = self { *inner.clone() } else { Formula::Not(Box::new(self.clone())) }
+    }
+
     /// Computes the mask up to its first zero.
     pub fn emit_trailing_ones(&self, b: &mut Builder, operands: &[Value], counts_bits: bool) -> Value {
-        let zeros = match self {
+        let zeros = match self.negated() {
             // An int ends in as many zeros as its magnitude does.
-            Formula::Not(inner) => match **inner {
-                Formula::Atom { operand, part: Part::Digit, sign: 0 } => operands[operand],
-                _ => inner.emit(b, operands, counts_bits),
-            },
-            _ => Formula::Not(Box::new(self.clone())).emit(b, operands, counts_bits),
+            Formula::Atom { operand, part: Part::Digit, sign: 0 } => operands[operand],
+            opposite => opposite.emit(b, operands, counts_bits),
         };
         let (below, ones) = (b.add_const(zeros, -1), b.not(zeros));
         b.and(below, ones)
@@ -136,15 +116,7 @@ impl Formula {
             }
             Formula::Gate(gate, sides) => {
                 let [x, y] = sides.each_ref().map(|side| side.emit(b, operands, counts_bits));
-                match gate {
-                    Gate::And => b.and(x, y),
-                    Gate::Or => b.or(x, y),
-                    Gate::Xor => b.xor(x, y),
-                    Gate::AndNot => {
-                        let y = b.not(y);
-                        b.and(x, y)
-                    }
-                }
+                b.binary(*gate, x, y)
             }
         }
     }
@@ -168,27 +140,27 @@ fn atoms(operands: usize, parts: &[Part], care: States) -> Vec<Candidate> {
 }
 
 /// The cheapest way to get each set that `keep` accepts from one or two of `pool`.
-fn combine(pool: &[Candidate], care: States, keep: impl Fn(States) -> bool) -> Vec<Candidate> {
+fn combine(pool: &[Candidate], keep: impl Fn(States) -> bool) -> Vec<Candidate> {
     let mut found: Vec<Candidate> = Vec::new();
     let mut places = FxHashMap::default();
     let mut offer = |states: States, cost: u32, formula: &dyn Fn() -> Formula| {
-        let place = *places.entry(states).or_insert(found.len());
-        match found.get_mut(place) {
-            Some(old) if old.cost <= cost => {}
-            Some(old) => *old = Candidate { states, cost, formula: formula() },
-            None => found.push(Candidate { states, cost, formula: formula() }),
+        if keep(states) {
+            let place = *places.entry(states).or_insert(found.len());
+            match found.get_mut(place) {
+                Some(old) if old.cost <= cost => {}
+                Some(old) => *old = Candidate { states, cost, formula: formula() },
+                None => found.push(Candidate { states, cost, formula: formula() }),
+            }
         }
     };
     for x in pool {
-        if keep(x.states) {
-            offer(x.states, x.cost, &|| x.formula.clone());
-        }
-        for (y, gate) in pool.iter().flat_map(|y| Gate::ALL.map(|gate| (y, gate))) {
-            let states = gate.apply(x.states, y.states) & care;
-            if keep(states) {
-                let cost = x.cost + y.cost + 1 + u32::from(gate == Gate::AndNot);
-                offer(states, cost, &|| Formula::Gate(gate, Box::new([x.formula.clone(), y.formula.clone()])));
-            }
+        offer(x.states, x.cost, &|| x.formula.clone());
+        for y in pool {
+            let (cost, gate) = (x.cost + y.cost + 1, |op, y| Formula::Gate(op, Box::new([x.formula.clone(), y])));
+            offer(x.states & y.states, cost, &|| gate(Op::And, y.formula.clone()));
+            offer(x.states | y.states, cost, &|| gate(Op::Or, y.formula.clone()));
+            offer(x.states ^ y.states, cost, &|| gate(Op::Xor, y.formula.clone()));
+            offer(x.states & !y.states, cost + 1, &|| gate(Op::And, y.formula.negated()));
         }
     }
     found
