@@ -39,19 +39,31 @@ impl Nest {
         if root.insts(f).nth(MAX_INSTRUCTIONS).is_some() {
             return Err("it is too large");
         }
-        let inside = root.headers().filter_map(|header| loops.headed_by(header));
-        let (mut nest, describer) =
-            (Nest { loops: inside.cloned().collect(), ..Nest::default() }, Describer { f, facts });
-        for level in nest.loops.iter().filter_map(|lp| Level::of(f, lp)).collect::<Vec<_>>() {
-            describer.add_level(&mut nest, level);
-        }
+        let (mut nest, describer) = (Nest::of_counters(f, loops, root, facts), Describer { f, facts });
         describer.add_accesses(&mut nest)?;
         if facts.memory.effects.calls.is_forked(facts.memory.id) {
             describer.add_sections(&mut nest);
         }
+        Ok(nest)
+    }
+
+    /// A description without accesses, which answers questions about the values that are then given to `describe`.
+    pub fn of_counters(f: &Function, loops: &AllLoops, root: &Loop, facts: Facts) -> Nest {
+        let inside = root.headers().filter_map(|header| loops.headed_by(header));
+        let mut nest = Nest { loops: inside.cloned().collect(), ..Nest::default() };
+        for level in nest.loops.iter().filter_map(|lp| Level::of(f, lp)).collect::<Vec<_>>() {
+            Describer { f, facts }.add_level(&mut nest, level);
+        }
         let around = loops.around(root.header).skip(1).filter_map(|lp| Level::of(f, lp));
         nest.samples = Samples::new(f, &nest, around.collect());
-        Ok(nest)
+        nest
+    }
+
+    /// An `i32` as a polynomial, whose symbols the nest knows from now on.
+    pub fn describe(&mut self, f: &Function, facts: Facts, value: Value) -> Polynomial {
+        let polynomial = self.polynomial(f, value);
+        Describer { f, facts }.add_symbols(self, &polynomial);
+        polynomial
     }
 
     /// A callee's condition, for every call that passes these polynomials for its symbols.
@@ -74,9 +86,7 @@ struct Describer<'a> {
 impl Describer<'_> {
     fn add_level(&self, nest: &mut Nest, level: Level) {
         let (f, direction) = (self.f, i128::from(level.step.signum()));
-        let [start, bound] = [level.start(f), level.counted.bound].map(|value| nest.polynomial(f, value));
-        self.add_symbols(nest, &start);
-        self.add_symbols(nest, &bound);
+        let [start, bound] = [level.start(f), level.counted.bound].map(|value| nest.describe(f, self.facts, value));
         // If an `i32` differs from its polynomial, it lies nearer to zero.
         let below_max = |nest: &Nest, value: &Polynomial| nest.non_negative(Polynomial::constant(i32::MAX) - value);
         let above_min = |nest: &Nest, value: &Polynomial| nest.non_negative(value.clone().plus(1i64 << 31));
@@ -189,8 +199,7 @@ impl Describer<'_> {
                 Op::Global(id) => globals[&id].1,
                 _ => None,
             };
-            let polynomial = value.map(|value| nest.polynomial(f, value));
-            passed.extend(polynomial.inspect(|it| self.add_symbols(nest, it)).map(|it| (symbol, it)));
+            passed.extend(value.map(|value| (symbol, nest.describe(f, self.facts, value))));
         }
         for touch in &footprint.touches {
             let pointer = match touch.array {
@@ -221,9 +230,8 @@ impl Describer<'_> {
 
     fn add_sections(&self, nest: &mut Nest) {
         for section in Section::all(self.f) {
-            let operands =
-                [section.from, section.to, section.stride, section.offset].map(|value| nest.polynomial(self.f, value));
-            operands.iter().for_each(|operand| self.add_symbols(nest, operand));
+            let values = [section.from, section.to, section.stride, section.offset];
+            let operands = values.map(|value| nest.describe(self.f, self.facts, value));
             nest.owned.push((section, operands));
         }
     }

@@ -11,6 +11,8 @@
 mod cover;
 mod variation;
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashMap;
 use sysyc_ir::{Builder, Cond, Function, Op, Type, Value};
 
@@ -30,14 +32,17 @@ struct Plan {
 }
 
 pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
-    let loops = Loop::all(f);
+    let (loops, ranges) = (Loop::all(f), OnceCell::new());
     let (mut changed, mut single_rounds) = (false, Vec::new());
     for lp in loops.iter() {
         let Some(plan) = Plan::of(f, memory, lp) else { continue };
-        let Some(tests) = cover::emit_conditions(f, memory, lp, &loops) else { continue };
+        let is_covered = cover::condition(f, memory, lp, &loops, &ranges);
+        if is_covered.is_never() {
+            continue;
+        }
         cx.applied(lp.line(f), "only the last round of the loop runs");
         let mut b = Builder::at_end(f, lp.preheader(f));
-        let guard = plan.counted.is_exact_if(&mut b).and(Condition::tests(b.f, &tests)).emit(&mut b);
+        let guard = plan.counted.is_exact_if(&mut b).and(is_covered).emit(&mut b);
         plan.skip_rounds(f, lp, guard);
         if f.as_const(guard) == Some(1) && plan.counted.exiting == lp.header && lp.latch != lp.header {
             plan.pin_counter(f, lp);
