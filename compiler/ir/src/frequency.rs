@@ -3,10 +3,12 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Block, Cond, Function, LoopId, Loops, Op, Table};
+use crate::{Block, Cond, Function, LoopId, Loops, Op, Table, Value};
 
 const TRIPS: f32 = 16.0;
 const REMAINDER_TRIPS: f32 = 2.0;
+const EQUALITY: f32 = 0.35;
+const RAREST_MATCH: f32 = 1.0 / 64.0;
 /// Keeps sums finite in very deep nests.
 const CEILING: f32 = 1e24;
 
@@ -90,9 +92,17 @@ fn shares(f: &Function, loops: &Loops, block: Block) -> SmallVec<[f32; 2]> {
         (Some(percent), ..) => f32::from(percent.clamp(1, 99)) / 100.0,
         (_, true, false, _) => 0.8,
         (_, false, true, _) => 0.2,
-        (.., Op::Cmp(Cond::Eq)) => 0.35,
-        (.., Op::Cmp(Cond::Ne)) => 0.65,
+        (.., Op::Cmp(Cond::Eq)) => odds_of_equality(f, condition),
+        (.., Op::Cmp(Cond::Ne)) => 1.0 - odds_of_equality(f, condition),
         _ => 0.5,
     };
     smallvec![odds, 1.0 - odds]
+}
+
+/// Two values are seldom equal. In `x & 63 == 1`, each bit of the mask has to match, and does so half of the time.
+fn odds_of_equality(f: &Function, comparison: Value) -> f32 {
+    match f.as_binary_const(f.arg(comparison, 0), Op::And) {
+        Some((_, mask)) => 0.5f32.powi((mask as u32).count_ones() as i32).clamp(RAREST_MATCH, EQUALITY),
+        None => EQUALITY,
+    }
 }

@@ -64,6 +64,8 @@ pub enum Step {
     Priority,
     /// `greedy`: letting all other ranges choose before one is split.
     Wait,
+    /// `greedy`: cutting a heavier range around a block in which it is idle.
+    MakeRoom,
     /// `greedy`: splitting around the loops that use a range.
     LoopSplit,
     /// `greedy`: splitting around the region in which some register is free.
@@ -72,6 +74,8 @@ pub enum Step {
     BlockSplit,
     /// `greedy`: splitting at the widest gap between the occurrences in one block.
     LocalSplit,
+    /// `greedy`: trying the ranges without a home once more at the end.
+    LastChance,
     /// Keeping a rented register beyond one instruction.
     Leases,
     /// Giving up preserved registers that are not worth saving.
@@ -87,11 +91,11 @@ pub struct Options {
     pub graph: bool,
     /// Whether to fill [`Allocation::explanation`](crate::Allocation::explanation), and note each edit's reason.
     pub explain: bool,
-    pub without: Option<Step>,
+    pub without: Vec<Step>,
 }
 
 impl Options {
     pub(crate) fn runs(&self, step: Step) -> bool {
-        self.without != Some(step)
+        !self.without.contains(&step)
     }
 }

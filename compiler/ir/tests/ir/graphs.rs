@@ -1,5 +1,5 @@
 use proptest::prelude::*;
-use sysyc_ir::{Block, Function, Type};
+use sysyc_ir::{Block, Cond, Frequencies, Function, Op, Type};
 
 const BLOCKS: u32 = 9;
 
@@ -40,5 +40,20 @@ proptest! {
                 prop_assert!(loops.headed_by(above).is_none_or(|id| loops.contains(id, block) == is_inside));
             }
         }
+    }
+}
+
+#[test]
+fn the_more_bits_have_to_match_the_rarer_is_an_equality() {
+    for (mask, cond, odds) in
+        [(1, Cond::Eq, 0.35), (7, Cond::Eq, 0.125), (7, Cond::Ne, 0.875), (-2, Cond::Eq, 1.0 / 64.0)]
+    {
+        let mut f = Function::new("f", &[Type::I32], Type::Void);
+        let (entry, taken, other) = (f.entry(), f.add_block(), f.add_block());
+        let (x, mask, zero) = (f.params()[0], f.int(mask), f.int(0));
+        let bits = f.append(entry, Op::And, Type::I32, &[x, mask]);
+        let test = f.append(entry, Op::Cmp(cond), Type::I1, &[bits, zero]);
+        f.set_branch(entry, test, taken, other);
+        assert_eq!(Frequencies::new(&f).block(taken), odds);
     }
 }

@@ -9,15 +9,18 @@
 //! | assign | takes a register whose interval union has room | |
 //! | evict | takes the register of lighter ranges | those ranges |
 //! | wait | lets all others choose first, so that it knows what to split around | itself |
+//! | make room | takes the register of a heavier range that is idle in its block | that range's piece in the block |
 //! | split by region | is cut around its loops, or around the blocks where a register is free | the pieces |
 //! | split by block | is cut around its occurrences in each block | the pieces |
 //! | split locally | is cut at the widest gap between its occurrences in one block | the pieces |
+//! | last chance | tries again once the queue is empty, as what beat it may have been split since | |
 //! | spill | is left to the spiller | |
 
 use super::eviction::eviction_weight;
 use super::regions;
 use crate::homes::Homes;
-use crate::live::{Interval, Pos, RangeId};
+use crate::live::{Interval, Pos, RangeId, Segment};
+use crate::program::Cost;
 use crate::{Options, Reg, Step};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -72,6 +75,27 @@ pub fn assign(homes: &mut Homes, options: &Options) {
     while let Some(Reverse((_, id))) = greedy.queue.pop() {
         greedy.select_or_split(id);
     }
+    if options.runs(Step::LastChance) {
+        give_last_chance(homes);
+    }
+}
+
+/// Each range without a home tries the register whose occupants have least to lose, and keeps it if the total cost
+/// falls. Spill weights take all neighbouring ranges to have homes, but by now it is known which do.
+fn give_last_chance(homes: &mut Homes) {
+    let mut homeless: Vec<RangeId> = homes.homeless().filter(|&id| !homes.is_bulky(id)).collect();
+    homeless.sort_by_key(|&id| Reverse(homes.range(id).benefit));
+    for id in homeless {
+        let gain = |id: RangeId, reg: Reg| homes.cost(id, None) - homes.cost(id, Some(reg));
+        let net_gain = |reg: Reg| {
+            let own = Some(gain(id, reg)).filter(|&own| own > 0)?;
+            let victims = homes.occupants(reg, id, |other| !homes.is_bulky(other) && gain(other, reg) < own)?;
+            Some((own - victims.iter().map(|&victim| gain(victim, reg)).sum::<Cost>(), reg))
+        };
+        if let Some((1.., reg)) = homes.range(id).usable.iter().filter_map(net_gain).max() {
+            homes.attempt_recolor(&[id], reg);
+        }
+    }
 }
 
 impl Greedy<'_, '_> {
@@ -105,11 +129,13 @@ impl Greedy<'_, '_> {
             }
             return;
         }
-        match self.progress[id].stage {
+        let stage = self.progress[id].stage;
+        match stage {
             Stage::Wait if self.options.runs(Step::Wait) => {
                 self.progress[id].stage = Stage::Split;
                 self.enqueue(id);
             }
+            _ if self.options.runs(Step::MakeRoom) && self.make_room(id) => {}
             Stage::Wait | Stage::Split => {
                 self.split(id, &[LOOP_CUT, REGION_CUT, BLOCK_CUT, LOCAL_CUT]);
             }
@@ -142,6 +168,41 @@ impl Greedy<'_, '_> {
             }
         }
         self.homes.set(id, Some(reg));
+        true
+    }
+
+    /// A value that is busy in a loop outweighs all that lives in a rare branch of it. But if it is idle there, it can
+    /// give up its register for that block alone, at the price of a store and a load.
+    fn make_room(&mut self, id: RangeId) -> bool {
+        let (homes, range) = (&*self.homes, self.homes.range(id));
+        let (program, variables) = (homes.scales.program, homes.scales.variables);
+        let occurs = range.occurrences(&variables.all[range.var]).next().is_some();
+        if !self.options.runs(Step::Split) || !program.is_local(&range.interval) || !occurs {
+            return false;
+        }
+        let block = &program.blocks[program.block_of(range.interval.start().inst())];
+        let span = block.span();
+        let passes_idly = |other: RangeId| {
+            let other = homes.range(other);
+            !program.is_local(&other.interval) && variables.all[other.var].occurrences_in(span).is_empty()
+        };
+        let offer = |reg: Reg| {
+            let &[victim] = &homes.occupants(reg, id, passes_idly)?[..] else { return None };
+            let variable = &variables.all[homes.range(victim).var];
+            Some((block.weight * (variable.store_price() + variable.reload_price()), victim, reg))
+        };
+        let best = range.ideal.iter().filter_map(offer).min().filter(|&(loss, ..)| loss <= range.benefit);
+        let Some((_, victim, reg)) = best.filter(|&(_, victim, _)| self.homes.afford_split(victim)) else {
+            return false;
+        };
+        let interval = &self.homes.range(victim).interval;
+        let around = [Segment { start: Pos(0), end: span.start }, Segment { start: span.end, end: Pos::NEVER }];
+        let outside = around.into_iter().flat_map(|side| interval.within(side)).collect();
+        let pieces = self.homes.split(victim, vec![outside, interval.within(span).collect()]);
+        self.progress.resize(self.homes.ranges.all.len(), Progress::default());
+        self.homes.set(pieces[0], Some(reg));
+        self.homes.set(id, Some(reg));
+        self.enqueue(pieces[1]);
         true
     }
 

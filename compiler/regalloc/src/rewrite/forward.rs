@@ -2,7 +2,7 @@
 //!
 //! The spiller knows one register for a value, but a move leaves it in two. So a use can read the
 //! older one without waiting for the move, a move back is needless, and a move whose result nobody
-//! reads any more can go.
+//! reads any more can go. So can a load whose register every path overwrites.
 
 use crate::program::Program;
 use crate::{Allocation, Edit, Kind, Reg, RegSet, Role};
@@ -10,7 +10,7 @@ use crate::{Allocation, Edit, Kind, Reg, RegSet, Role};
 /// `live_out` holds, for each block, at least the registers that matter at its end.
 pub fn forward_moves(program: &Program, live_out: &[RegSet], allocation: &mut Allocation) {
     let mut is_needless = vec![false; allocation.edits.len()];
-    for (block, &live) in program.blocks.iter().zip(live_out) {
+    for block in &program.blocks {
         let insts = &program.original[block.insts.clone()];
         let mut copies = Copies { original: [Reg(0); Reg::COUNT], known: RegSet::EMPTY };
         for &inst in insts {
@@ -21,7 +21,14 @@ pub fn forward_moves(program: &Program, live_out: &[RegSet], allocation: &mut Al
                 copies.pass_inst(program, inst, allocation);
             }
         }
-        find_dead_moves(program, insts, live, allocation, &mut is_needless);
+    }
+    // One backward sweep knows what is read after each forward edge. Only a back edge needs `live_out`.
+    let mut live_in = vec![RegSet::EMPTY; program.blocks.len()];
+    for (index, block) in program.blocks.iter().enumerate().rev() {
+        let read_after = |next: usize| if next > index { live_in[next] } else { live_out[index] };
+        let live = block.successors.iter().fold(RegSet::EMPTY, |live, &next| live | read_after(next));
+        let insts = &program.original[block.insts.clone()];
+        live_in[index] = find_dead_edits(program, insts, live, allocation, &mut is_needless);
     }
 
     let (edits, notes) = (std::mem::take(&mut allocation.edits), std::mem::take(&mut allocation.notes));
@@ -81,13 +88,14 @@ impl Copies {
     }
 }
 
-fn find_dead_moves(
+/// Takes the registers that are live after `insts`, and gives those that are live before.
+fn find_dead_edits(
     program: &Program,
     insts: &[usize],
     mut live: RegSet,
     allocation: &Allocation,
     is_needless: &mut [bool],
-) {
+) -> RegSet {
     for &inst in insts.iter().rev() {
         if !allocation.is_dropped(inst) {
             live = live - allocation.regs_with(program.code, inst, false);
@@ -96,7 +104,9 @@ fn find_dead_moves(
         for index in allocation.insts[inst].edits.clone().rev() {
             match allocation.edits[index] {
                 _ if is_needless[index] => {}
-                Edit::Move { to, .. } if !live.contains(to) => is_needless[index] = true,
+                Edit::Move { to, .. } | Edit::Load { to, .. } | Edit::Remat { to, .. } if !live.contains(to) => {
+                    is_needless[index] = true;
+                }
                 Edit::Move { to, from, .. } => {
                     live.remove(to);
                     live.insert(from);
@@ -106,4 +116,5 @@ fn find_dead_moves(
             }
         }
     }
+    live
 }

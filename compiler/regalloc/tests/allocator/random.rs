@@ -16,6 +16,7 @@ const STEPS: &[Step] = &[
     Step::Repeat,
     Step::Evict,
     Step::Requeue,
+    Step::MakeRoom,
     Step::LoopSplit,
     Step::RegionSplit,
     Step::Leases,
@@ -150,7 +151,7 @@ proptest! {
         let builder = generate(seed);
         let registers = Registers { reuse_distance, ..machine() }.cut_to(count);
         for strategy in sysyc_regalloc::Strategy::ALL {
-            builder.allocate(&registers, &Options { strategy, without, ..Options::default() });
+            builder.allocate(&registers, &Options { strategy, without: Vec::from_iter(without), ..Options::default() });
         }
     }
 }

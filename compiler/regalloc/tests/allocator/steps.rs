@@ -5,7 +5,8 @@ use sysyc_regalloc::{Allocation, Class, Clobbers, Edit, Options, Reg, RegSet, Re
 
 /// The allocations with and without `step`.
 fn compare(builder: &Builder, registers: &Registers, step: Step) -> [Allocation; 2] {
-    [None, Some(step)].map(|without| builder.allocate(registers, &Options { without, ..Options::default() }))
+    [None, Some(step)]
+        .map(|without| builder.allocate(registers, &Options { without: Vec::from_iter(without), ..Options::default() }))
 }
 
 /// Straight-line code that keeps exactly four values live, replacing them in an irregular order.
@@ -47,7 +48,10 @@ fn leases_remove_reloads_within_a_block_and_across_an_edge() {
 
     // This strategy gives a spilled value a home for one instruction at a time.
     let [with, without] = [None, Some(Step::Leases)].map(|without| {
-        code.allocate(&machine().cut_to(4), &Options { strategy: Strategy::Irc, without, ..Options::default() })
+        code.allocate(
+            &machine().cut_to(4),
+            &Options { strategy: Strategy::Irc, without: Vec::from_iter(without), ..Options::default() },
+        )
     });
     assert!(!with.statistics.perfect);
     assert_eq!((with.statistics.spills, with.statistics.reloads), (1, 1));
@@ -99,7 +103,8 @@ fn merging_removes_virtual_physical_moves() {
     code.ret(result);
 
     let run = |without| {
-        let options = Options { strategy: Strategy::LinearScan, without, ..Options::default() };
+        let options =
+            Options { strategy: Strategy::LinearScan, without: Vec::from_iter(without), ..Options::default() };
         code.allocate(&machine(), &options).statistics.moves
     };
     assert_eq!((run(None), run(Some(Step::Merge))), (0, 1));
@@ -118,7 +123,8 @@ fn merging_removes_virtual_virtual_moves() {
     code.call(standard_clobbers(), Class::Int, &[first, second, sum]);
     code.consume(&[]);
     let chained = |without| {
-        let options = Options { strategy: Strategy::LinearScan, without, ..Options::default() };
+        let options =
+            Options { strategy: Strategy::LinearScan, without: Vec::from_iter(without), ..Options::default() };
         code.allocate(&machine(), &options).statistics.moves
     };
     assert_eq!(chained(None), 0);
@@ -128,7 +134,7 @@ fn merging_removes_virtual_virtual_moves() {
 #[test]
 fn merging_removes_moves_after_coloring_too() {
     let moves = |without| -> usize {
-        let options = Options { without, ..Options::default() };
+        let options = Options { without: Vec::from_iter(without), ..Options::default() };
         (0..20).map(|seed| crate::random::generate([seed; 32]).allocate(&machine(), &options).statistics.moves).sum()
     };
     assert!(moves(None) < moves(Some(Step::Merge)));

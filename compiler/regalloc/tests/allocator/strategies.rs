@@ -18,11 +18,15 @@ fn outcome(code: &Builder, blocks: usize, allocation: &Allocation) -> Outcome {
     Outcome { own: allocation.statistics.own, accesses }
 }
 
+/// These make up for much of what any other step does, and so would hide its effect.
+const REMEDIES: [Step; 2] = [Step::MakeRoom, Step::LastChance];
+
 /// The outcomes with and without `step`, on a machine with `count` registers.
 fn compare(strategy: Strategy, step: Step, count: u8, text: &str) -> [Outcome; 2] {
     let registers = Registers { int: (0..count).map(Reg).collect(), preserved: RegSet::EMPTY, ..machine() };
     let code = sketch(text);
-    [None, Some(step)].map(|without| {
+    [None, Some(step)].map(|left_out| {
+        let without = REMEDIES.into_iter().filter(|&remedy| remedy != step).chain(left_out).collect();
         let allocation = code.allocate(&registers, &Options { strategy, without, ..Options::default() });
         outcome(&code, text.trim().lines().count(), &allocation)
     })
@@ -134,9 +138,9 @@ mod irc {
             let options = Options { strategy: Strategy::Irc, without, ..Options::default() };
             (0..20).map(|seed| generate([seed; 32]).allocate(&machine(), &options).statistics.own.unmerged).sum()
         };
-        let with = unmerged(None);
-        assert!(with < unmerged(Some(Step::Briggs)));
-        assert!(with < unmerged(Some(Step::George)));
+        let with = unmerged(vec![]);
+        assert!(with < unmerged(vec![Step::Briggs]));
+        assert!(with < unmerged(vec![Step::George]));
     }
 
     #[test]
@@ -240,6 +244,33 @@ mod greedy {
     fn a_range_waits_for_the_others_before_it_is_split() {
         let text = "1: a =; b = a; c =; d = a c; a <- c; e =; = b; = d; = e; return a";
         assert_spares_accesses(Strategy::Greedy, Step::Wait, 3, text);
+    }
+
+    #[test]
+    fn a_busy_value_makes_room_in_a_rare_block_where_it_is_idle() {
+        let text = "1 -> 1: a b =
+                    100 -> 2 3: = a b; = a b
+                    5 -> 4: x =; = x; = x; y =; = y; = y
+                    95 -> 4:
+                    100 -> 5 6: = a b
+                    99 -> 1:
+                    1:";
+        let [with, without] = compare(Strategy::Greedy, Step::MakeRoom, 2, text);
+        assert_eq!((with.own.splits, with.own.homeless, with.accesses[1]), (1, 1, 0));
+        assert!(2 * with.own.cost < without.own.cost, "{:?} against {:?}", with.own, without.own);
+    }
+
+    #[test]
+    fn the_last_chance_lowers_the_cost_and_never_raises_it() {
+        let costs = |seed| {
+            [vec![], vec![Step::LastChance]].map(|without| {
+                let options = Options { strategy: Strategy::Greedy, without, ..Options::default() };
+                generate([seed; 32]).allocate(&machine(), &options).statistics.own.cost
+            })
+        };
+        let costs: Vec<_> = (0..20).map(costs).collect();
+        assert!(costs.iter().all(|[with, without]| with <= without), "{costs:?}");
+        assert!(costs.iter().any(|[with, without]| with < without), "{costs:?}");
     }
 
     #[test]

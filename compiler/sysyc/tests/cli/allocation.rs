@@ -114,9 +114,8 @@ fn under_pressure_greedy_spills_no_more_than_linear_scan() {
         let count = |row: &str, column: usize| row.split(' ').nth(column).unwrap().parse::<u64>().unwrap();
         let total = |column| table.lines().map(|row| count(row, column)).sum::<u64>();
         assert!(0 < total(1) && total(1) < total(2), "{target}:\n{table}");
-        // Where no split can help, the two differ only by the luck of their ties.
         for row in table.lines() {
-            assert!(100 * count(row, 1) <= 110 * count(row, 2), "{target}: {row}");
+            assert!(count(row, 1) <= count(row, 2), "{target}: {row}");
         }
     }
 }
