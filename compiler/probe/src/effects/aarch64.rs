@@ -122,7 +122,7 @@ impl Word {
 
     fn vector(self) -> Effects {
         let effects = self.vector_of_128_bits();
-        if self.bit(30) && !self.bit(28) {
+        if (self.bit(30) || self.widens_or_narrows()) && !self.bit(28) {
             return effects;
         }
         // One of 64 bits takes one pipe, as a scalar does.
@@ -133,6 +133,16 @@ impl Word {
             _ => "FloatMove",
         };
         Effects { class, ..effects }
+    }
+
+    /// One side of these has 128 bits, whatever the other has.
+    fn widens_or_narrows(self) -> bool {
+        match (self.bit(24), self.bit(21), self.at(11, 10)) {
+            (true, _, 1 | 3) => self.at(22, 19) != 0 && matches!(self.at(15, 11), 0b10000..=0b10100), // shrn, sxtl
+            (false, true, 0) => true,                                                                 // saddl, smull
+            (false, true, 2) => matches!(self.at(20, 12), 0b10010..=0b10100),                         // xtn
+            _ => false,
+        }
     }
 
     fn vector_of_128_bits(self) -> Effects {

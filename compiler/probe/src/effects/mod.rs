@@ -91,4 +91,35 @@ mod tests {
         let store = rv(0xfea1_2e23); // sw a0, -4(sp)
         assert_eq!(store.access, Some(Access { purpose: Purpose::Store, base: 2, index: None, offset: -4 }));
     }
+
+    #[test]
+    fn narrow_accesses_and_prefetches_have_their_addresses() {
+        let access = |isa, word| Effects::of(isa, word).access.map(|it| (it.purpose, it.base, it.offset));
+        for (word, purpose, offset) in [
+            (0x3940_0c20, Purpose::Load, 3),       // ldrb w0, [x1, 3]
+            (0x39c0_0c20, Purpose::Load, 3),       // ldrsb w0, [x1, 3]
+            (0x7940_0c20, Purpose::Load, 6),       // ldrh w0, [x1, 6]
+            (0x7980_0c20, Purpose::Load, 6),       // ldrsh x0, [x1, 6]
+            (0x3900_0c20, Purpose::Store, 3),      // strb w0, [x1, 3]
+            (0x7900_0c20, Purpose::Store, 6),      // strh w0, [x1, 6]
+            (0xbd40_0c20, Purpose::Load, 12),      // ldr s0, [x1, 12]
+            (0xfd40_0c20, Purpose::Load, 24),      // ldr d0, [x1, 24]
+            (0xf980_8020, Purpose::Prefetch, 256), // prfm pldl1keep, [x1, 256]
+            (0xf89c_0030, Purpose::Prefetch, -64), // prfum pstl1keep, [x1, -64]
+            (0xf8a2_d820, Purpose::Prefetch, 0),   // prfm pldl1keep, [x1, w2, sxtw 3]
+        ] {
+            assert_eq!(access(Isa::Aarch64, word), Some((purpose, 1, offset)), "{word:x}");
+        }
+        assert_eq!(Effects::of(Isa::Aarch64, 0xf980_8020).writes, [NONE; 4]);
+        assert_eq!(access(Isa::Riscv64, 0x0035_c503), Some((Purpose::Load, 11, 3))); // lbu a0, 3(a1)
+        assert_eq!(access(Isa::Riscv64, 0x00a5_9323), Some((Purpose::Store, 11, 6))); // sh a0, 6(a1)
+    }
+
+    #[test]
+    fn widening_and_narrowing_take_both_halves_of_the_vector_pipe() {
+        // uxtl v0.8h, v1.8b; sxtl v0.4s, v1.4h; xtn v0.4h, v1.4s
+        for word in [0x2f08_a420, 0x0f10_a420, 0x0e61_2820] {
+            assert_eq!(Effects::of(Isa::Aarch64, word), Effects::new("VectorAlu", &[32], &[33]), "{word:x}");
+        }
+    }
 }
