@@ -52,7 +52,7 @@ submission() {
       export PATH=${ENTRY_RUST:+$ENTRY_RUST:}$PATH CARGO_HOME=$scratch/home CARGO_TARGET_DIR=target
       rustc --version
       # Less optimization proves the same, in half the time.
-      CARGO_PROFILE_RELEASE_OPT_LEVEL=1 cargo build --quiet --release --frozen
+      CARGO_PROFILE_RELEASE_OPT_LEVEL=1 CARGO_PROFILE_RELEASE_LTO=off cargo build --quiet --release --frozen
     )
     cp "$scratch/entry/target/release/compiler" "$compiler"
     for arguments in '{input} -S -o {output}' '-S -o {output} {input} -O1'; do
