@@ -5,7 +5,7 @@ BUILD := $(or $(CARGO_TARGET_DIR),target)
 SYSYC := $(BUILD)/release/sysyc
 SUITE ?= testcases/benchmarks
 
-.PHONY: build test test-page lint fuzz coverage bench figures check-counts update-counts allocators submission dist help
+.PHONY: build test test-page lint fuzz coverage bench figures update-peers check-counts update-counts allocators submission dist help
 
 build: ## build target/release/sysyc
 	$(CARGO) build --release --locked
@@ -39,11 +39,16 @@ bench: build ## measure sysyc, gcc and clang on SUITE=FOLDER, for TARGET=aarch64
 	$(SYSYC) bench "$(SUITE)" --target $(or $(TARGET),both) --json $(BUILD)/bench/results.json \
 	  --chart $(BUILD)/bench/chart.svg $(ARGS)
 
-figures: build ## measure, and write the results into docs/benchmarks.md and the README
-	@scripts/setup.sh run peers
+# With SYSYC=FILE, these four build nothing.
+figures: $(if $(filter file,$(origin SYSYC)),build) ## measure sysyc, and write the results into docs/benchmarks.md and the README
+	@scripts/setup.sh run
 	scripts/figures.sh $(SYSYC) $(ARGS)
 
-# With SYSYC=FILE, these two build nothing.
+update-peers: $(if $(filter file,$(origin SYSYC)),build) ## record the figures of gcc and clang on the benchmarks
+	@scripts/setup.sh run peers
+	$(SYSYC) bench testcases/benchmarks --target both --cycles --runs 0 --peers gcc-O2,clang-O3 --no-sysyc \
+	  --json testcases/benchmarks/peers.json
+
 check-counts: $(if $(filter file,$(origin SYSYC)),build) ## fail if a benchmark executes more instructions than recorded
 	@scripts/setup.sh run
 	scripts/counts.sh check $(SYSYC)

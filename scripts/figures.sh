@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Measures the project's benchmarks, and rewrites the results in docs/benchmarks.md and its chart,
-# and the headline in README.md.
+# Measures sysyc on the project's benchmarks, beside the recorded figures of gcc and clang. It rewrites the results in
+# docs/benchmarks.md and its chart, and the headline in README.md.
 # Usage: figures.sh EXECUTABLE [more arguments for sysyc bench]
 set -euo pipefail
 
@@ -10,7 +10,7 @@ cd "$(dirname "$0")/.."
 page=docs/benchmarks.md
 
 tables=$("$sysyc" bench testcases/benchmarks --target both --cycles --runs 0 --variant=--threads=1 --variant= \
-  --chart docs/benchmarks.svg "$@")
+  --peers-from testcases/benchmarks/peers.json --chart docs/benchmarks.svg "$@")
 processor=$(lscpu | sed -n 's/^Model name: *//p' | head -n 1)
 emulator=$(qemu-riscv64 --version | head -n 1 | cut -d' ' -f3)
 method=$(sed '/^## Results$/q' "$page")

@@ -5,9 +5,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::suite::Outcome;
 use crate::suite::comparison::Pair;
 use crate::suite::report::load_json;
+use crate::suite::{Case, Outcome};
 
 pub(super) const FORMAT: &str = "sysyc-bench";
 pub(super) const VERSION: u32 = 1;
@@ -100,6 +100,14 @@ impl Results {
         let column = self.contenders.iter().position(|known| known.name == contender)?;
         self.cases.iter().find(|row| row.name == case)?.results.get(column)
     }
+
+    /// Puts the columns of `other`, which has the same cases in the same order, before these.
+    pub fn put_first(&mut self, other: Results) {
+        self.contenders.splice(..0, other.contenders);
+        for (row, first) in self.cases.iter_mut().zip(other.cases) {
+            row.results.splice(..0, first.results);
+        }
+    }
 }
 
 impl Run {
@@ -113,6 +121,19 @@ impl Run {
 
     pub fn on(&self, target: &str) -> Option<&Results> {
         self.targets.iter().find(|results| results.target == target)
+    }
+
+    /// The peers' columns for these cases, or else the target or case that has none.
+    pub fn peers(&self, target: &str, cases: &[Case]) -> std::result::Result<Results, String> {
+        let has_peers = |results: &&Results| results.contenders.iter().any(|contender| contender.is_peer);
+        let saved = self.on(target).filter(has_peers).ok_or(target)?;
+        let contenders: Vec<_> = saved.contenders.iter().filter(|contender| contender.is_peer).cloned().collect();
+        let mut rows = Vec::new();
+        for Case { name, .. } in cases {
+            let results: Option<_> = contenders.iter().map(|peer| saved.outcome(name, &peer.name).cloned()).collect();
+            rows.push(Row { name: name.clone(), results: results.ok_or_else(|| format!("{name} on {target}"))? });
+        }
+        Ok(Results { target: target.to_owned(), native: saved.native, contenders, cases: rows })
     }
 
     /// A peer may fail on a case; that is no fault of the compilers under test.

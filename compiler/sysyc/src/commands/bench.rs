@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::selection::{Allowance, Machines, Selection, jobs_or_cores};
 use crate::bench::{Entrant, History, Peer, Plan, Run, chart, table};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quoted};
 use crate::files;
 use crate::suite::report::to_json;
 use crate::suite::{Named, Rules, Runner, comparison, progress_bar};
@@ -31,6 +31,9 @@ pub struct Arguments {
     /// Leave out gcc and clang; the first of the rest is the baseline
     #[arg(long, conflicts_with = "peers")]
     no_peers: bool,
+    /// Take the figures of gcc and clang from a run that was saved with --json, instead of measuring them
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["peers", "no_peers"])]
+    peers_from: Option<PathBuf>,
     /// Leave out sysyc
     #[arg(long, conflicts_with = "variants")]
     no_sysyc: bool,
@@ -126,8 +129,13 @@ fn measure(arguments: &Arguments) -> Result<Run> {
     let rules = Rules { exit_code: arguments.selection.exit_code_line(), ..Rules::default() };
     // Programs that run side by side disturb each other's times, but not their counts.
     let jobs = jobs_or_cores(arguments.jobs.or((arguments.runs > 0).then_some(NonZeroUsize::MIN)));
-    let mut plans = Vec::new();
+    let saved = arguments.peers_from.as_deref().map(|path| Run::load(path).map(|run| (run, path))).transpose()?;
+    let (mut plans, mut saved_peers) = (Vec::new(), Vec::new());
     for machine in arguments.machines.all(&arguments.tools)? {
+        if let Some((run, path)) = &saved {
+            let lacks = |what| Error::new(format!("{} has no peers for {what}; measure them again", quoted(path)));
+            saved_peers.push(run.peers(&machine.name, cases).map_err(lacks)?);
+        }
         let entrants = entrants(arguments, &machine)?;
         let runner = Runner::new(machine, &arguments.tools, Linkage::Static)?.with_rules(rules)?;
         plans.push(Plan {
@@ -145,12 +153,14 @@ fn measure(arguments: &Arguments) -> Result<Run> {
     let targets: Result<Vec<_>> = compiled
         .and_then(|compiled| plans.iter().zip(&compiled).map(|(plan, rows)| plan.measure(rows, &progress)).collect());
     progress.finish_and_clear();
-    Ok(Run::new(targets?.into_iter().filter(|results| !results.cases.is_empty()).collect()))
+    let mut targets = targets?;
+    targets.iter_mut().zip(saved_peers).for_each(|(results, peers)| results.put_first(peers));
+    Ok(Run::new(targets.into_iter().filter(|results| !results.cases.is_empty()).collect()))
 }
 
 fn entrants(arguments: &Arguments, machine: &Machine) -> Result<Vec<Entrant>> {
     let mut entrants = Vec::new();
-    for &peer in arguments.peers.iter().filter(|_| !arguments.no_peers) {
+    for &peer in arguments.peers.iter().filter(|_| !arguments.no_peers && arguments.peers_from.is_none()) {
         entrants.push(Entrant::peer(peer, machine, &arguments.tools, &[])?);
     }
     for flags in arguments.variants.iter().filter(|_| !arguments.no_sysyc) {

@@ -1,6 +1,6 @@
 //! `sysyc bench`.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{COPY, Folder, TARGETS, assert_holds};
 
@@ -68,4 +68,24 @@ fn the_gate_fails_on_a_case_that_its_baseline_lacks() {
     let ran = folder.exits(1, "sysyc bench dot.sy --no-peers --runs 0 --compare old.json --fail-if-slower");
     assert_holds(&ran.stdout, &["1 more are not in the saved run"]);
     folder.refuses("echo '{' >h.jsonl; sysyc bench dot.sy --no-peers --history h.jsonl", "line 1 of 'h.jsonl'");
+}
+
+#[test]
+fn saved_peers_stand_first_and_must_cover_every_case() {
+    let folder = Folder::new();
+    folder.assembly_case("b/loop", &counted_loop("aarch64", 1000), "0");
+    let bench = format!("sysyc bench b --no-sysyc {COPY} --runs 0");
+    let mut saved: Value = serde_json::from_str(&folder.stdout(&format!("{bench} --no-peers --json -"))).unwrap();
+    folder.write("mine.json", saved.to_string());
+    folder.refuses(&format!("{bench} --peers-from mine.json"), "has no peers for aarch64");
+
+    saved["targets"][0]["contenders"][0] = json!({"name": "gcc-O2", "version": "gcc 12", "is_peer": true});
+    folder.write("peers.json", saved.to_string());
+    folder.assembly_case("b/loop", &counted_loop("aarch64", 500), "0");
+    let table = folder.stdout(&format!("{bench} --peers-from peers.json"));
+    let worst = table.lines().find(|line| line.contains("speed-up over gcc-O2, worst")).unwrap();
+    assert_holds(worst, &["1.00", "1.9"]);
+
+    folder.assembly_case("b/new", &counted_loop("aarch64", 1), "0");
+    folder.refuses(&format!("{bench} --peers-from peers.json"), "has no peers for b/new on aarch64");
 }
