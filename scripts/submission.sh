@@ -19,7 +19,7 @@ project=$PWD
 mkdir -p "$(dirname "$destination")"
 tree=$(mktemp -d "$destination.XXXXXX")
 trap 'rm -rf "$tree"' EXIT
-tar -c --exclude=compiler/{fuzz,host,probe} --exclude='compiler/*/tests' compiler runtime docs Cargo.toml Cargo.lock LICENSE-* |
+tar -c --exclude=compiler/{fuzz,host,llvm,probe} --exclude='compiler/*/tests' compiler runtime docs Cargo.toml Cargo.lock LICENSE-* |
   tar -x -C "$tree"
 cd "$tree"
 

@@ -2,9 +2,6 @@
 //!
 //! The command line is the product. What is public here serves only the executables and the project's tests.
 
-// The modules that a contest entry keeps also hold what only the tools use.
-#![cfg_attr(not(feature = "tools"), allow(dead_code, unused_imports))]
-
 #[cfg(feature = "tools")]
 mod advice;
 #[cfg(feature = "tools")]

@@ -22,7 +22,11 @@ impl Target {
             Self::Riscv64 => "riscv64",
         }
     }
+}
 
+/// What only the tools that link and run need to know.
+#[cfg(feature = "tools")]
+impl Target {
     pub(crate) fn is_host(self) -> bool {
         std::env::consts::OS == "linux" && std::env::consts::ARCH == self.name()
     }

@@ -12,21 +12,7 @@ impl Compilation<'_> {
         Ok(self.compile_with(|_| {})?.assembly)
     }
 
-    pub fn machine_code(&mut self) -> Result<String> {
-        let output = self.compile_with(|options| options.keep_mir = true)?;
-        let (before, after) = (output.mir_before_allocation, output.mir_after_allocation);
-        Ok(format!("; before register allocation\n{before}\n; after register allocation\n{after}"))
-    }
-
-    pub fn selection(&mut self) -> Result<String> {
-        Ok(self.compile_with(|options| options.trace_selection = true)?.selection)
-    }
-
-    pub fn interference(&mut self) -> Result<String> {
-        Ok(self.compile_with(|options| options.regalloc.graph = true)?.interference)
-    }
-
-    fn compile_with(&mut self, adjust: impl FnOnce(&mut sysyc_codegen::Options)) -> Result<Output> {
+    pub(super) fn compile_with(&mut self, adjust: impl FnOnce(&mut sysyc_codegen::Options)) -> Result<Output> {
         let module = self.optimized()?;
         self.generate(module, adjust)
     }

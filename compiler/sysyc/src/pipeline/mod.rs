@@ -1,16 +1,19 @@
 //! One compilation: source, then IR, the passes (`passes.rs`), and the back end (`backend.rs`).
 
 mod backend;
+#[cfg(feature = "tools")]
 pub mod graph;
 mod guard;
 mod ledger;
 mod options;
 mod passes;
+#[cfg(feature = "tools")]
+mod views;
 
-pub use backend::allocation_table;
 pub use guard::guarded;
-pub use options::{OptLevel, Options};
-pub use passes::Step;
+pub use options::Options;
+#[cfg(feature = "tools")]
+pub use {backend::allocation_table, options::OptLevel, passes::Step};
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
@@ -52,10 +55,6 @@ impl<'a> Compilation<'a> {
         Ok(Self { options, verify: options.verify, name, input, ledger: Ledger::default() })
     }
 
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
     /// The SysY file, unless the input is IR.
     pub fn source(&self) -> Option<&Source> {
         match &self.input {
@@ -66,12 +65,6 @@ impl<'a> Compilation<'a> {
 
     pub fn source_text(&self) -> Option<&str> {
         self.source().map(Source::text)
-    }
-
-    pub fn syntax_tree(&mut self) -> Result<String> {
-        let Input::Sysy(source) = &self.input else { return Err(Error::new("textual IR has no syntax tree")) };
-        self.ledger.enter("front-end");
-        self.accept(source, sysyc_front::print_ast(source))
     }
 
     /// The IR before any pass.
@@ -88,25 +81,10 @@ impl<'a> Compilation<'a> {
         self.read_module(|source| sysyc_front::compile_with_names(source, scalars))
     }
 
-    /// Likewise, but with every variable in memory, where the interpreter can tell whether it is set.
-    pub fn translate_for_checking(&mut self) -> Result<Module> {
-        self.read_module(|source| sysyc_front::compile(source, sysyc_front::Options { checking: true }))
-    }
-
     pub fn optimized(&mut self) -> Result<Module> {
         let mut module = self.translate()?;
         self.optimize(&mut module, &mut |_, _, _| {})?;
         Ok(module)
-    }
-
-    /// Without passes, even those that our back end needs are left out: LLVM has subscripts of its own.
-    pub fn llvm(&mut self) -> Result<String> {
-        let mut module = self.translate_with_names(Scalars::InMemory)?;
-        if self.options.runs_passes() {
-            self.optimize(&mut module, &mut |_, _, _| {})?;
-        }
-        self.ledger.enter("llvm");
-        Ok(sysyc_llvm::print(&module, &self.name))
     }
 
     fn read_module(&mut self, front_end: impl FnOnce(&Source) -> Outcome<Module>) -> Result<Module> {

@@ -60,7 +60,7 @@ pub struct Options {
     /// Print each function's register allocation figures
     #[arg(long, help_heading = LOOKING)]
     pub stats: bool,
-    /// Verify the IR after every pass, and prove each back-end stage after selection
+    /// Verify the IR after every pass that changes it, and prove each back-end stage after selection
     #[arg(long, help_heading = LOOKING)]
     pub verify: bool,
     /// Print the IR before these passes, or before `all`

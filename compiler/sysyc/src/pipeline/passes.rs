@@ -1,6 +1,6 @@
 //! Runs the optimizer's passes, with the verifying, printing, timing and disabling that the flags ask for.
 
-use sysyc_ir::Module;
+use sysyc_ir::{Function, Module};
 use sysyc_opt::{Context, Pass, Remark, find_pass, pipeline, run_in_order};
 
 use super::{Compilation, Options};
@@ -8,6 +8,7 @@ use crate::error::{Error, Result, say};
 
 /// A pass that has just run.
 #[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "tools"), expect(dead_code, reason = "only the tools watch the passes"))]
 pub struct Step {
     /// In the schedule, from 1.
     pub position: usize,
@@ -23,6 +24,10 @@ const NO_PASS: &str = "none";
 
 fn named(name: &str) -> Result<&'static Pass> {
     find_pass(name).ok_or_else(|| Error::new(format!("there is no pass `{name}`; `sysyc passes` lists them")))
+}
+
+fn arena_size(module: &Module) -> usize {
+    module.functions.iter().map(Function::arena_size).sum()
 }
 
 impl Options {
@@ -95,6 +100,7 @@ impl Compilation<'_> {
                 }
             };
             print("before", &options.print_before, true, module);
+            let size = arena_size(module);
             self.ledger.enter(pass.name);
             let changed = pass.run(module, &mut context);
             self.ledger.leave();
@@ -103,10 +109,14 @@ impl Compilation<'_> {
                 module.spread_variables();
             }
             print("after", &options.print_after, changed, module);
-            self.verify_if_asked(module)?;
+            // Most runs find nothing to do. One that only puts loops in canonical form shows in the arenas.
+            if changed || arena_size(module) != size {
+                self.verify_if_asked(module)?;
+            }
             observer(Step { position, name: pass.name, changed }, module, &context);
             Ok(changed)
         })?;
+        self.verify_if_asked(module)?;
         if options.remarks {
             for Remark { line, applied, message, .. } in context.remarks() {
                 say(format!("{}:{line}: {}: {message}", self.name, if applied { "optimized" } else { "missed" }));
