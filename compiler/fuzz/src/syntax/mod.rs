@@ -53,7 +53,9 @@ pub struct Function {
 pub struct Parameter {
     pub ty: Type,
     pub name: String,
-    /// For an array, the dimensions after the empty first one.
+    /// The first dimension, if a tensor states it.
+    pub length: Option<Expr>,
+    /// For an array, the dimensions after the first one.
     pub row: Option<Vec<Expr>>,
 }
 

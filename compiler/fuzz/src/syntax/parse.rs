@@ -122,8 +122,15 @@ impl<'a> Parser<'a> {
 
     fn parameter(&mut self) -> Parsed<Parameter> {
         let (ty, name) = (self.ty()?, self.name()?);
-        let row = if self.accept("[") { Some(self.expect("]").and_then(|()| self.subscripts())?) } else { None };
-        Ok(Parameter { ty, name, row })
+        if !self.accept("[") {
+            return Ok(Parameter { ty, name, length: None, row: None });
+        }
+        let mut length = None;
+        if !self.accept("]") {
+            length = ty.tensor.then(|| self.expr()).transpose()?;
+            self.expect("]")?;
+        }
+        Ok(Parameter { ty, name, length, row: Some(self.subscripts()?) })
     }
 
     fn declarations(&mut self) -> Parsed<Vec<Declaration>> {

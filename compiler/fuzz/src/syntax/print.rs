@@ -33,7 +33,9 @@ impl Display for Declaration {
 impl Display for Parameter {
     fn fmt(&self, out: &mut Formatter) -> Result {
         write!(out, "{} {}", self.ty, self.name)?;
-        self.row.as_ref().map_or(Ok(()), |row| write!(out, "[]").and_then(|()| subscripts(out, row)))
+        let Some(row) = &self.row else { return Ok(()) };
+        write!(out, "[{}]", self.length.as_ref().map_or(String::new(), Expr::to_string))?;
+        subscripts(out, row)
     }
 }
 

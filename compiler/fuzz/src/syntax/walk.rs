@@ -65,8 +65,10 @@ impl Item {
         match self {
             Item::Global(declaration) => declaration.exprs().into_iter().for_each(|expr| expr.walk(visit)),
             Item::Function(function) => {
-                let rows = function.parameters.iter_mut().flat_map(|parameter| &mut parameter.row);
-                rows.flatten().for_each(|dimension| dimension.walk(visit));
+                for parameter in &mut function.parameters {
+                    let dimensions = parameter.length.iter_mut().chain(parameter.row.iter_mut().flatten());
+                    dimensions.for_each(|dimension| dimension.walk(visit));
+                }
                 walk_body(&mut function.body, &mut |body| {
                     body.iter_mut().flat_map(Stmt::exprs).for_each(|expr| expr.walk(visit));
                 });

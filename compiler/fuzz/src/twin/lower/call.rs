@@ -22,7 +22,12 @@ impl Lowering<'_> {
             };
             let (setup, array) = self.array_argument(argument, parameter.ty.scalar)?;
             require(array.shape[1..] == self.shape_at(position, row)?, "an array argument has other rows")?;
-            if parameter.ty.tensor {
+            if let Some(length) = &parameter.length {
+                let stated =
+                    [self.shape_at(position, std::slice::from_ref(length))?, array.shape[1..].to_vec()].concat();
+                require(!array.tensor || !array.shape_known || array.shape == stated, "a tensor has another shape")?;
+                shapes.push(Some(stated));
+            } else if parameter.ty.tensor {
                 shapes.push(array.shape_known.then_some(array.shape));
             }
             passed.push(Argument::Array(setup, array.place));

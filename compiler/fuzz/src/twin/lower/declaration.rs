@@ -125,7 +125,7 @@ impl<'a> Lowering<'a> {
         shapes: Vec<Option<Shape>>,
     ) -> Lowered<()> {
         let mut shapes = shapes.into_iter();
-        for Parameter { ty, name, row } in parameters {
+        for Parameter { ty, name, row, .. } in parameters {
             let known = if ty.tensor { shapes.next().flatten() } else { None };
             let (extent, shape) = match row {
                 Some(row) => (Extent::Pointer, [vec![0], self.shape(row)?].concat()),
