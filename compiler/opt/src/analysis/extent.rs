@@ -13,7 +13,9 @@ pub fn parameter_extents(module: &Module, calls: &CallGraph) -> Extents {
     for id in calls.bottom_up().rev() {
         let f = &module[id];
         for index in (0..f.params().len()).filter(|&index| f.ty(f.params()[index]) == Type::Ptr) {
-            let passed = calls.call_sites(id).iter().map(|&(caller, call)| {
+            // A recursive call that hands the parameter on brings nothing new.
+            let is_new = |&&(caller, call): &&(FuncId, Value)| caller != id || f.arg(call, index) != f.params()[index];
+            let passed = calls.call_sites(id).iter().filter(is_new).map(|&(caller, call)| {
                 let Address { base, words } = Address::of(&module[caller], module[caller].arg(call, index));
                 let skipped = u32::try_from(words.as_constant()?).ok()?;
                 // A constant that has wrapped would not be the true offset.
