@@ -22,6 +22,12 @@ impl Global {
         Global { name: name.to_owned(), words, init: Vec::new(), constant: false }
     }
 
+    /// A table that is never written.
+    pub fn constant(name: &str, words: &[u32]) -> Global {
+        let init = (0..).zip(words.iter().copied()).filter(|&(_, bits)| bits != 0).collect();
+        Global { name: name.to_owned(), words: words.len() as u32, init, constant: true }
+    }
+
     pub fn initial_word(&self, index: u32) -> u32 {
         self.init.binary_search_by_key(&index, |word| word.0).map_or(0, |at| self.init[at].1)
     }

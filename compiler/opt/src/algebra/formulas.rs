@@ -1,6 +1,6 @@
 //! Small formulas that several passes write.
 
-use sysyc_ir::{Builder, Cond, Op, Type, Value};
+use sysyc_ir::{Builder, Cond, Function, Op, Type, Value};
 
 pub fn none_negative(b: &mut Builder, values: &[Value]) -> Value {
     let signs = values.iter().copied().reduce(|so_far, next| b.or(so_far, next)).unwrap_or_else(|| b.f.int(0));
@@ -26,6 +26,12 @@ pub fn low_bits(b: &mut Builder, count: Value) -> Value {
     let one = b.f.int(1);
     let power = long_shift(b, Op::Shl, one, count);
     b.add_const(power, -1)
+}
+
+/// The `k` of an `i32` that is `1 << k`.
+pub fn exponent_of(f: &Function, power: Value) -> Option<Value> {
+    let (one, exponent) = f.as_binary(power, Op::Shl)?;
+    (f.ty(power) == Type::I32 && f.as_const(one) == Some(1)).then_some(exponent)
 }
 
 /// Divides by two to a power of up to 62, rounding towards zero.

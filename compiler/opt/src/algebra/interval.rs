@@ -128,7 +128,9 @@ impl Interval {
         let ones_up_to = |value: i64| (u64::MAX.checked_shr(value.leading_zeros()).unwrap_or(0)) as i64;
         Some(match op {
             Op::Add | Op::Sub | Op::Mul => Interval::without_wrapping(op, ty, a, b)?,
-            Op::Shl => Interval::without_wrapping(Op::Mul, ty, a, Interval::new(1 << amount?, 1 << amount?))?,
+            Op::Shl if amount.is_some() || b.is_within(0, 30) => {
+                Interval::without_wrapping(Op::Mul, ty, a, Interval::new(1 << b.lo, 1 << b.hi))?
+            }
             Op::Div if !b.contains(0) => {
                 let quotient = i64::checked_div;
                 Interval::hull([

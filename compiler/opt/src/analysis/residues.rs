@@ -49,6 +49,8 @@ pub struct Residues<'a> {
     modulus: &'a Linear,
     /// The values that lie in `0..m`, each with a form in the inputs to which it is congruent.
     reduced: FxHashMap<Value, Linear>,
+    /// Forms that the comparisons on the path show not to be negative.
+    facts: Vec<Linear>,
 }
 
 impl<'a> Residues<'a> {
@@ -61,7 +63,7 @@ impl<'a> Residues<'a> {
         of_call: impl Fn(&Residues, Value) -> Option<Linear>,
     ) -> Option<Self> {
         let reduced = inputs.iter().map(|&input| (input, symbol(input))).collect();
-        let mut residues = Residues { f, trace, modulus, reduced };
+        let mut residues = Residues { f, trace, modulus, reduced, facts: Vec::new() };
         for &inst in &trace.opaque {
             let residue = match f.op(inst) {
                 Op::Call(_) => Some(of_call(&residues, inst)?),
@@ -69,6 +71,8 @@ impl<'a> Residues<'a> {
                 _ => None,
             };
             residues.reduced.extend(residue.map(|residue| (inst, residue)));
+            let outcome = trace.assumed.iter().find(|assumed| assumed.0 == inst);
+            residues.facts.extend(outcome.and_then(|&(test, truth)| residues.as_fact(test, truth)));
         }
         Some(residues)
     }
@@ -76,13 +80,15 @@ impl<'a> Residues<'a> {
     /// What the value is congruent to, if it lies in `0..m`.
     pub fn of(&self, value: Value) -> Option<Linear> {
         let form = self.trace.form(self.f, value);
-        let room = self.modulus.clone().plus(&form, -1).plus(&Linear::constant(1), -1);
-        (self.fits(&form) && self.is_non_negative(&form) && self.is_non_negative(&room)).then(|| self.reduce(&form))?
+        // A constant modulus goes into the bound, where it cannot wrap.
+        let room = Linear { constant: 0, ..self.modulus.clone() }.plus(&form, -1);
+        let is_below = || self.is_at_least(&room, 1 - i64::from(self.modulus.constant));
+        (self.fits(&form) && self.is_at_least(&form, 0) && is_below()).then(|| self.reduce(&form))?
     }
 
     fn of_remainder(&self, dividend: Value) -> Option<Linear> {
         let form = self.trace.form(self.f, dividend);
-        (self.fits(&form) && self.is_non_negative(&form)).then(|| self.reduce(&form))?
+        (self.fits(&form) && self.is_at_least(&form, 0)).then(|| self.reduce(&form))?
     }
 
     fn reduce(&self, form: &Linear) -> Option<Linear> {
@@ -107,24 +113,24 @@ impl<'a> Residues<'a> {
 
     /// Whether the form, which is only right modulo 2^32, is the value itself.
     fn fits(&self, form: &Linear) -> bool {
-        let is_above = |form: &Linear| self.least(form).is_some_and(|least| least >= -i64::from(i32::MAX));
-        is_small(form) && is_above(form) && is_above(&form.times(-1))
+        let least = -i64::from(i32::MAX);
+        is_small(form) && self.is_at_least(form, least) && self.is_at_least(&form.times(-1), least)
     }
 
-    fn is_non_negative(&self, form: &Linear) -> bool {
-        let mut facts = self.trace.assumed.iter().filter_map(|&(test, truth)| self.as_fact(test, truth));
-        let exceeds = |fact: Linear| {
-            let rest = Linear { constant: 0, ..form.clone().plus(&fact, -1) };
-            self.least(&rest).is_some_and(|least| least + i64::from(form.constant) >= i64::from(fact.constant))
+    /// By the ranges of the terms, and by any one of the facts.
+    fn is_at_least(&self, form: &Linear, bound: i64) -> bool {
+        let exceeds = |fact: &Linear| {
+            let rest = Linear { constant: 0, ..form.clone().plus(fact, -1) };
+            self.least(&rest).is_some_and(|least| least + i64::from(form.constant) - i64::from(fact.constant) >= bound)
         };
-        exceeds(Linear::default()) || facts.any(exceeds)
+        exceeds(&Linear::default()) || self.facts.iter().any(exceeds)
     }
 
     /// A form that is not negative, given the outcome of a comparison.
     fn as_fact(&self, test: Value, truth: bool) -> Option<Linear> {
         let Op::Cmp(cond) = self.f.op(test) else { return None };
         let [x, y] = [0, 1].map(|at| self.trace.form(self.f, self.f.arg(test, at)));
-        let is_exact = |side: &Linear| self.fits(side) && (!cond.is_unsigned() || self.least(side) >= Some(0));
+        let is_exact = |side: &Linear| self.fits(side) && (!cond.is_unsigned() || self.is_at_least(side, 0));
         let (high, low, gap) = match if truth { cond } else { cond.negated() } {
             Cond::Ge | Cond::UGe => (&x, &y, 0),
             Cond::Gt | Cond::UGt => (&x, &y, 1),
@@ -137,7 +143,7 @@ impl<'a> Residues<'a> {
     }
 }
 
+/// Whether the form can be negated without wrapping, and its factors be added to those of another.
 fn is_small(form: &Linear) -> bool {
-    form.constant.unsigned_abs() <= MAX_MODULUS as u32
-        && form.terms.iter().all(|term| term.1.unsigned_abs() <= MAX_FACTOR)
+    form.constant != i32::MIN && form.terms.iter().all(|term| term.1.unsigned_abs() <= MAX_FACTOR)
 }

@@ -43,13 +43,7 @@ impl Tables {
 
     /// Like `add_zeroed`, for a table that is never written.
     pub fn add_constant(&mut self, f: &mut Function, name: &str, words: &[u32]) -> Value {
-        let init = (0..).zip(words.iter().copied()).filter(|&(_, bits)| bits != 0).collect();
-        f.global(self.add(Global {
-            name: format!("{}.{name}", f.name),
-            words: words.len() as u32,
-            init,
-            constant: true,
-        }))
+        f.global(self.add(Global::constant(&format!("{}.{name}", f.name), words)))
     }
 
     pub fn finish(self, module: &mut Module) {

@@ -36,9 +36,9 @@ pub const PHASES: &[Phase] = &[
         "licm load-elimination promote-globals phis reassociate select-tiny ranges TIDY",
     ]},
     Phase { name: "less work", expects: Form::Source, steps: &[
-        "modular-loops bit-serial closed-forms evaluate-loops sccp TIDY",
+        "evaluate-tables power-tables modular-loops bit-serial closed-forms evaluate-loops sccp TIDY",
         "inline unused licm program-ranges ranges TIDY",
-        "induction-variables dead-rounds invariant-loops tabulate sccp TIDY",
+        "induction-variables dead-rounds first-round closed-forms invariant-loops tabulate sccp TIDY",
     ]},
     Phase { name: "nests", expects: Form::Source, steps: &[
         "cold-loops fuse collapse parallelize TIDY",
@@ -79,6 +79,13 @@ const ORDER: &[(&str, &str, &str)] = &[
         "the ranges of parameters settle guards, and vector stores would hide what arrays hold",
     ),
     ("induction-variables", "dead-rounds", "it and all passes over nests only know the test of a `Level`"),
+    ("evaluate-tables", "power-tables", "a program may fill its table of powers itself"),
+    (
+        "power-tables",
+        "bit-serial",
+        "it and `modular-loops` need the places of digits, before `simplify` shifts by them",
+    ),
+    ("dead-rounds", "first-round", "a copy of the first round would run beside the last, where one is enough"),
     ("cold-loops", "parallelize", "it says which loops may grow"),
     ("fuse", "parallelize", "loops in different functions cannot be fused"),
     ("parallelize", "tile", "each core then tiles its own part, and packs its own panels"),

@@ -85,6 +85,8 @@ const PASSES: &[Pass] = passes! {
 
     "evaluate-calls" Module idioms::evaluate::calls, "run calls with constant arguments at compile time";
     "evaluate-loops" Module idioms::evaluate::loops, "run loops that depend on no input at compile time";
+    "evaluate-tables" Module idioms::evaluate::tables, "make constants of arrays that a short loop fills once and for all";
+    "power-tables" WithMemory idioms::power_tables::run, "shift in the place of looking up a power of two";
     "bottom-up" Module recursion::bottom_up::run, "evaluate recursion over two ints row by row";
     "memoize" Module recursion::memoize::run, "remember the results of recursion that writes nothing";
     "tabulate" Module idioms::tabulate::run, "stop a loop where it meets one of its earlier starting points";
@@ -93,6 +95,7 @@ const PASSES: &[Pass] = passes! {
     "bit-serial" Local idioms::bits::run, "replace bit-by-bit loops by word operations";
     "closed-forms" Module idioms::closed::run, "replace counted loops by formulas";
     "dead-rounds" WithMemory idioms::rounds::run, "run only the last round where each overwrites the one before";
+    "first-round" WithMemory idioms::first_round::run, "leave to a loop's first round what the others would repeat";
     "invariant-loops" WithMemory idioms::invariant_loops::run, "run an inner loop once if it always gives the same";
     "linear-recursion" WithMemory recursion::linear::run, "turn one recursive call into loops";
 

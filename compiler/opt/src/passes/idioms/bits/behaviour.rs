@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use sysyc_ir::{Cond, Function, Op, Type, Value};
 
 use super::formula::{States, class_in, state_count, states_where};
-use crate::algebra::{Linear, symbol};
+use crate::algebra::{Linear, exponent_of, symbol};
 use crate::analysis::{Class, Trace};
 use crate::loops::{Counted, InductionVariable, Loop};
 
@@ -38,6 +38,8 @@ pub struct Behaviour {
     /// Those of them in which the loop goes on, unless its counter stops it.
     pub staying: States,
     pub variables: Vec<Gainer>,
+    /// The values that double in each iteration without being variables.
+    counted_places: Vec<Value>,
 }
 
 pub fn looks_halved(f: &Function, lp: &Loop, phi: Value) -> bool {
@@ -47,14 +49,20 @@ pub fn looks_halved(f: &Function, lp: &Loop, phi: Value) -> bool {
         && InductionVariable::of(f, lp, phi).is_none()
 }
 
-/// Whether an instruction divides an invariant by a phi that starts at 1 and doubles.
+/// Whether the value is `1 << i` for a counter that goes 0, 1, 2 and so on.
+fn is_counted_place(f: &Function, lp: &Loop, value: Value) -> bool {
+    let counter = exponent_of(f, value).and_then(|exponent| InductionVariable::of(f, lp, exponent));
+    counter.is_some_and(|counter| f.as_const(counter.start) == Some(0) && counter.step.as_constant() == Some(1))
+}
+
+/// Whether an instruction divides an invariant by a place that starts at 1 and doubles.
 pub fn is_scaled_down(f: &Function, lp: &Loop, inst: Value) -> bool {
+    let is_doubled = |phi| {
+        let starts_at_one = lp.carries(f, phi) && f.ty(phi) == Type::I32 && f.as_const(lp.initial(f, phi)) == Some(1);
+        starts_at_one && lp.linear(f, lp.next(f, phi)) == symbol(phi).times(2)
+    };
     f.as_binary(inst, Op::Div).is_some_and(|(dividend, place)| {
-        let is_variable = lp.carries(f, place) && f.ty(place) == Type::I32;
-        is_variable
-            && lp.is_invariant(f, dividend)
-            && f.as_const(lp.initial(f, place)) == Some(1)
-            && lp.linear(f, lp.next(f, place)) == symbol(place).times(2)
+        lp.is_invariant(f, dividend) && (is_doubled(place) || is_counted_place(f, lp, place))
     })
 }
 
@@ -78,7 +86,9 @@ impl Behaviour {
         let possible = states_where(halved.len(), is_possible);
         let others = f.phis(lp.header).filter(|phi| !halved.contains(phi));
         let variables = others.map(|phi| Gainer { phi, growth: 0, gains: BTreeMap::new() }).collect();
-        let mut behaviour = Behaviour { halved: halved.to_vec(), domain, counted, possible, staying: 0, variables };
+        let counted_places = lp.insts(f).filter(|&inst| is_counted_place(f, lp, inst)).collect();
+        let mut behaviour =
+            Behaviour { halved: halved.to_vec(), domain, counted, possible, staying: 0, variables, counted_places };
         (0..state_count(halved.len()))
             .filter(|&state| is_possible(state))
             .try_for_each(|state| behaviour.observe(f, lp, state))?;
@@ -110,7 +120,8 @@ impl Behaviour {
     }
 
     pub fn doubles(&self, value: Value) -> bool {
-        self.variables.iter().any(|other| other.phi == value && other.growth == 2 && other.gains.is_empty())
+        let is_doubled = |other: &Gainer| other.phi == value && other.growth == 2 && other.gains.is_empty();
+        self.counted_places.contains(&value) || self.variables.iter().any(is_doubled)
     }
 
     fn is_summable(&self, f: &Function, lp: &Loop) -> bool {

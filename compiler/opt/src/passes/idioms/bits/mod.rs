@@ -152,7 +152,10 @@ impl Plan {
             let mask = formula.emit(b, &masks.operands, masks.counts_bits);
             let mask = b.and(mask, if *is_exact { masks.allowed } else { masks.run });
             let (unit, times) = match gain.terms[..] {
-                [(phi, by)] if self.behaviour.doubles(phi) => (symbol(lp.initial(b.f, phi)).times(by), mask),
+                [(place, by)] if self.behaviour.doubles(place) => {
+                    let first = if lp.carries(b.f, place) { lp.initial(b.f, place) } else { b.f.int(1) };
+                    (symbol(first).times(by), mask)
+                }
                 _ if variable.growth == 2 => (gain.clone(), reverse(b, mask, masks.count)),
                 _ if states == self.behaviour.staying => (gain.clone(), masks.count),
                 _ => (gain.clone(), b.unary(Op::PopCount, mask)),

@@ -1,10 +1,11 @@
 //! Replaces a loop that starts from constants, and reads only constants and what it wrote itself, by its results.
 //!
-//! What it stores is copied from a table instead. A local array that nothing else writes becomes that table.
+//! What it stores is copied from a table instead. An array that nothing else writes, and that is only read afterwards,
+//! becomes that table. `tables` does just this, early and for short loops, so that the other idioms see the contents.
 
 use std::collections::BTreeMap;
 
-use sysyc_ir::{Block, Builder, Callee, Function, Lib, Module, Op, Table, Type, Value, eval};
+use sysyc_ir::{Block, Builder, Callee, Function, Global, GlobalId, Lib, Module, Op, Table, Type, Value, eval};
 
 use super::{BUDGET, MAX_STEPS};
 use crate::Context;
@@ -15,13 +16,22 @@ use crate::loops::Loop;
 const MAX_WORDS: usize = 1 << 12;
 /// Fetching a word of a table from memory takes about as long as this many steps.
 const STEPS_PER_WORD: u64 = 24;
+const MAX_TABLE_STEPS: u64 = 5_000;
 const MAX_SWEEPS: usize = 3;
 /// A pointer is its object's value, shifted this far, plus an offset.
 const OBJECT_SHIFT: u32 = 36;
 
 pub fn run(module: &mut Module, cx: &mut Context) -> bool {
-    let mut budget = BUDGET;
-    with_tables(module, |f, memory, tables| {
+    evaluate(module, cx, MAX_STEPS, |_| true)
+}
+
+pub fn tables(module: &mut Module, cx: &mut Context) -> bool {
+    evaluate(module, cx, MAX_TABLE_STEPS, |spans| !spans.is_empty() && spans.iter().all(|it| it.replaces.is_some()))
+}
+
+fn evaluate(module: &mut Module, cx: &mut Context, fuel: u64, is_wanted: fn(&[Stretch]) -> bool) -> bool {
+    let (mut budget, mut filled_globals) = (BUDGET, Vec::new());
+    let changed = with_tables(module, |f, memory, tables| {
         let (mut values, mut tried, mut changed) = (Table::default(), Table::<Block, bool>::default(), false);
         for _ in 0..MAX_SWEEPS {
             let (mut gone, mut progress) = (Table::<Block, bool>::default(), false);
@@ -29,19 +39,15 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
                 if gone[lp.header] || !is_closed(f, lp) || std::mem::replace(&mut tried[lp.header], true) {
                     continue;
                 }
-                let fuel = budget.min(MAX_STEPS);
                 let mut run =
                     Run { f, memory, values: &mut values, written: BTreeMap::new(), steps: 0, prepared: vec![] };
-                let exit = run.prepare(lp).and_then(|()| run.finish(lp, fuel));
+                let exit = run.prepare(lp).and_then(|()| run.finish(lp, budget.min(fuel)));
+                let outcome = exit.and_then(|exit| run.outcome(lp, exit, cx.options.minimum_thresholds));
                 budget = budget.saturating_sub(run.steps);
-                let Some(outcome) = exit.and_then(|exit| run.outcome(lp, exit, cx.options.minimum_thresholds)) else {
-                    continue;
-                };
-                if !tables.has_room(outcome.spans.iter().map(|span| span.words.len()).sum()) {
-                    continue;
-                }
+                let fits = |it: &Outcome| tables.has_room(it.spans.iter().map(|span| span.words.len()).sum());
+                let Some(outcome) = outcome.filter(|it| is_wanted(&it.spans) && fits(it)) else { continue };
                 cx.applied(lp.line(f), "loop evaluated at compile time");
-                outcome.replace(f, lp, tables);
+                outcome.replace(f, lp, tables, &mut filled_globals);
                 lp.blocks().iter().for_each(|&block| gone[block] = true);
                 progress = true;
             }
@@ -52,7 +58,12 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
             remove_dead_paths(f);
         }
         changed
-    })
+    });
+    for (id, words) in filled_globals {
+        let global = &mut module.globals[id.index()];
+        *global = Global::constant(&global.name, &words);
+    }
+    changed
 }
 
 fn is_fixed(f: &Function, value: Value) -> bool {
@@ -175,16 +186,16 @@ impl Run<'_> {
         (self.written.len() <= MAX_WORDS).then_some(())
     }
 
-    fn read(&self, (object, index): (Value, u32)) -> Option<u32> {
-        match self.f.op(object) {
-            Op::Global(id) if self.memory.globals[id.index()].constant => {
-                Some(self.memory.globals[id.index()].initial_word(index))
-            }
-            _ => self.written.get(&(object, index)).copied(),
-        }
+    fn global(&self, object: Value) -> Option<&Global> {
+        if let Op::Global(id) = self.f.op(object) { self.memory.globals.get(id.index()) } else { None }
     }
 
-    fn outcome(&self, lp: &Loop, (from, exit): (Block, Block), is_free: bool) -> Option<Outcome> {
+    fn read(&self, (object, index): (Value, u32)) -> Option<u32> {
+        let table = self.global(object).filter(|global| global.constant);
+        table.map(|table| table.initial_word(index)).or_else(|| self.written.get(&(object, index)).copied())
+    }
+
+    fn outcome(&mut self, lp: &Loop, (from, exit): (Block, Block), is_free: bool) -> Option<Outcome> {
         let f = self.f;
         let result = |phi: Value| {
             let passed = f.incoming(phi, from);
@@ -192,61 +203,60 @@ impl Run<'_> {
             is_known.then(|| (phi, Op::Const(self.value(passed))))
         };
         let results = f.phis(exit).map(result).collect::<Option<_>>()?;
-        let mut spans: Vec<Stretch> = Vec::new();
-        for (&(object, index), &bits) in &self.written {
-            match spans.last_mut().filter(|span| span.object == object) {
-                Some(span) => (span.first + span.words.len() as u32 == index).then(|| span.words.push(bits))?,
-                None => spans.push(Stretch { object, first: index, words: vec![bits], replaces: None }),
-            }
-        }
-        for span in spans.iter_mut().filter(|span| span.first == 0) {
-            let is_whole = self.memory.object_words(f, span.object) == Some(span.words.len() as u32);
-            span.replaces = self.only_writes(lp, span.object, exit).filter(|_| is_whole && lp.exits.len() == 1);
-        }
+        let mut objects: Vec<Value> = self.written.keys().map(|key| key.0).collect();
+        objects.dedup();
+        let spans: Vec<Stretch> = objects.iter().map(|&it| self.stretch(lp, it, exit)).collect::<Option<_>>()?;
         let copied: usize = spans.iter().filter(|span| span.replaces.is_none()).map(|span| span.words.len()).sum();
-        (is_free || self.steps >= STEPS_PER_WORD * copied as u64).then_some(Outcome { exit, results, spans })
+        let pays = is_free || self.steps >= STEPS_PER_WORD * copied as u64;
+        // Looking for the other writes took time as well.
+        self.steps += (objects.len() * f.value_limit()) as u64;
+        pays.then_some(Outcome { exit, results, spans })
     }
 
-    /// The writes to a slot from outside the loop, if they were all run, and nothing else reads it before `exit`.
-    fn only_writes(&self, lp: &Loop, slot: Value, exit: Block) -> Option<Vec<Value>> {
-        let f = self.f;
-        let (mut pointers, mut writes) = (vec![Some(slot).filter(|&slot| matches!(f.op(slot), Op::Slot(_)))?], vec![]);
-        while let Some(pointer) = pointers.pop() {
-            for user in f.users(pointer) {
-                let writes_it = self.memory.may_write(f, user, Some(slot));
-                match f.op(user) {
-                    Op::Index(_) | Op::PtrAdd => pointers.push(user),
-                    Op::Load | Op::Store if !lp.is_invariant(f, user) => {}
-                    Op::Call(Callee::Lib(Lib::Undefine)) => writes.push(user),
-                    _ if self.prepared.contains(&user) => writes.push(user),
-                    Op::Load | Op::Call(_) if !writes_it && lp.dominators.dominates(exit, f.home(user)) => {}
-                    _ => return None,
-                }
-            }
-        }
-        Some(writes)
+    /// The whole object if it can become a table, or else what was written of it, if that leaves no gaps.
+    fn stretch(&self, lp: &Loop, object: Value, exit: Block) -> Option<Stretch> {
+        let size = self.memory.object_words(self.f, object)?;
+        let replaces = (size as usize <= MAX_WORDS).then(|| self.only_writes(lp, object, exit)).flatten();
+        let mut indices = self.written.range((object, 0)..(object, size)).map(|(key, _)| key.1);
+        let (first, last) =
+            if replaces.is_some() { (0, size - 1) } else { (indices.clone().next()?, indices.next_back()?) };
+        let unwritten = |index| replaces.as_ref().map(|_| self.global(object).map_or(0, |it| it.initial_word(index)));
+        let word = |index| self.written.get(&(object, index)).copied().or_else(|| unwritten(index));
+        Some(Stretch { object, first, words: (first..=last).map(word).collect::<Option<_>>()?, replaces })
+    }
+
+    /// The writes to an object from outside the loop, if they were all run, and nothing reads it before `exit`.
+    fn only_writes(&self, lp: &Loop, object: Value, exit: Block) -> Option<Vec<Value>> {
+        let (f, memory) = (self.f, self.memory);
+        // One run of `main` holds all uses of a global.
+        let is_whole_life =
+            self.global(object).is_none() || (f.is_main() && !memory.effects.calls.is_recursive(memory.id));
+        let outside = || f.all_insts().filter(|&inst| lp.is_invariant(f, inst));
+        let reads_early = |inst| memory.may_read(f, inst, Some(object)) && !lp.dominators.dominates(exit, f.home(inst));
+        let was_run =
+            |write: &Value| self.prepared.contains(write) || f.callee(*write) == Some(Callee::Lib(Lib::Undefine));
+        let writes: Vec<Value> = outside().filter(|&inst| memory.may_write(f, inst, Some(object))).collect();
+        (is_whole_life && writes.iter().all(was_run) && !outside().any(reads_early)).then_some(writes)
     }
 }
 
 impl Outcome {
-    fn replace(self, f: &mut Function, lp: &Loop, tables: &mut Tables) {
+    /// A global that becomes a table is noted in `filled_globals`.
+    fn replace(self, f: &mut Function, lp: &Loop, tables: &mut Tables, filled_globals: &mut Vec<(GlobalId, Vec<u32>)>) {
         let preheader = lp.preheader(f);
-        for span in self.spans {
-            if let &[bits] = span.words.as_slice() {
-                let (value, mut b) = (f.int(bits as i32), Builder::at_end(f, preheader));
-                let address = b.offset(span.object, 4 * i64::from(span.first));
-                b.store(value, address);
-                continue;
-            }
-            let table = tables.add_constant(f, "table", &span.words);
-            if let Some(writes) = span.replaces {
-                writes.into_iter().for_each(|write| f.remove(write));
-                f.replace_uses(span.object, table);
-            } else {
-                let (bytes, mut b) =
-                    (f.constant(Type::I64, 4 * span.words.len() as i64), Builder::at_end(f, preheader));
-                let address = b.offset(span.object, 4 * i64::from(span.first));
-                b.call_lib(Lib::Memcpy, &[address, table, bytes]);
+        for Stretch { object, first, words, replaces } in self.spans {
+            replaces.iter().flatten().for_each(|&write| f.remove(write));
+            match (replaces, f.op(object)) {
+                (Some(_), Op::Global(id)) => filled_globals.push((id, words)),
+                (Some(_), _) => {
+                    let table = tables.add_constant(f, "table", &words);
+                    f.replace_uses(object, table);
+                }
+                (None, _) => {
+                    let b = &mut Builder::at_end(f, preheader);
+                    let address = b.offset(object, 4 * i64::from(first));
+                    emit_copy(b, address, &words, tables);
+                }
             }
         }
         f.set_jump(preheader, self.exit);
@@ -254,5 +264,16 @@ impl Outcome {
             let value = f.leaf(result, f.ty(phi));
             f.set_incoming(phi, preheader, value);
         }
+    }
+}
+
+fn emit_copy(b: &mut Builder, address: Value, words: &[u32], tables: &mut Tables) {
+    if let &[bits] = words {
+        let value = b.f.int(bits as i32);
+        b.store(value, address);
+    } else {
+        let (table, bytes) =
+            (tables.add_constant(b.f, "table", words), b.f.constant(Type::I64, 4 * words.len() as i64));
+        b.call_lib(Lib::Memcpy, &[address, table, bytes]);
     }
 }

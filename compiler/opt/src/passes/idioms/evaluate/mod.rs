@@ -6,7 +6,7 @@ mod calls;
 mod loops;
 
 pub use calls::run as calls;
-pub use loops::run as loops;
+pub use loops::{run as loops, tables};
 
 /// Steps for one call or loop, and for all in one pass.
 const MAX_STEPS: u64 = 1_000_000;

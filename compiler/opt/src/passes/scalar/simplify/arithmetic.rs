@@ -2,7 +2,7 @@
 
 use sysyc_ir::{Builder, Function, Op, Type, Value, eval};
 
-use crate::algebra::KnownBits;
+use crate::algebra::{KnownBits, exponent_of};
 
 pub fn rewrite(b: &mut Builder, op: Op, x: Value, y: Value) -> Option<Value> {
     if !b.f.ty(x).is_int() || matches!(op, Op::Insert(_) | Op::Shuffle(_)) {
@@ -126,8 +126,23 @@ fn with_variable(b: &mut Builder, op: Op, x: Value, y: Value) -> Option<Value> {
         Op::Sub => return difference(b, x, y),
         // 0 * y = 0
         Op::Mul | Op::Div | Op::Shl | Op::LShr | Op::AShr if f.as_const(x) == Some(0) => x,
+        Op::Div | Op::Rem => by_shifted_one(b, op, x, y, exponent_of(f, y)?),
         _ => return None,
     })
+}
+
+/// `x / (1 << k) = (x < 0 ? x + (1 << k) - 1 : x) >> k`, but for the sign of `1 << 31`; likewise the remainder.
+fn by_shifted_one(b: &mut Builder, op: Op, x: Value, power: Value, exponent: Value) -> Value {
+    let (sign, low_bits) = (b.ashr_const(x, 31), b.add_const(power, -1));
+    let bias = b.and(sign, low_bits);
+    let biased = b.add(x, bias);
+    if op == Op::Rem {
+        let digits = b.and(biased, low_bits);
+        return b.sub(digits, bias);
+    }
+    let (quotient, is_negative) = (b.ashr(biased, exponent), b.ashr_const(power, 31));
+    let flipped = b.xor(quotient, is_negative);
+    b.sub(flipped, is_negative)
 }
 
 fn difference(b: &mut Builder, x: Value, y: Value) -> Option<Value> {
