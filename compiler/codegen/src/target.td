@@ -159,6 +159,10 @@ foreach name = ["add", "min", "max"] in def reduce_ # name : Node<i32, [v4i32]>;
 
 def load   : Node<Any, [i64]>;
 def store  : Node<void, [Any, i64]>;
+// The first input is the bytes of an element in memory, negated for a load that extends the sign.
+def load_narrow  : Node<Ints, [i32, i64]>;
+def store_narrow : Node<void, [i32, Ints, i64]>;
+def prefetch     : Node<void, [i64]>;
 def brcond : Node<void, [i1, void]>;
 def brind  : Node<void, [i64]>;
 
@@ -330,6 +334,7 @@ class Abilities {
   bit IndexedAddressing;
   bit PostIncrement;
   bit WideningMultiply;
+  bit Prefetch = 0;
   int MaxOffset;
   Price Call;  // also the price of what has none
 }

@@ -32,6 +32,8 @@ pub struct Machine {
     pub post_increment: bool,
     /// A 32 x 32 -> 64 bit multiply is cheaper than the upper half of a 64 x 64 bit one.
     pub widening_multiply: bool,
+    /// An instruction starts to fill a line of the cache, without waiting for it and without ever faulting.
+    pub prefetch: bool,
     /// The largest constant offset that any load or store takes.
     pub max_offset: u32,
 
@@ -72,6 +74,10 @@ impl Machine {
     /// target has no instructions costs as much as a call.
     pub fn cost(&self, op: Op, ty: Type) -> Cost {
         let emits_nothing = op.is_leaf() || matches!(op, Op::Phi | Op::Call(Callee::Lib(Lib::Undefine | Lib::Own)));
-        if emits_nothing { Cost::default() } else { (self.prices)(op, ty) }
+        match op {
+            _ if emits_nothing => Cost::default(),
+            Op::Call(Callee::Lib(lib)) if lib.is_intrinsic() => (self.prices)(Op::Load, ty),
+            _ => (self.prices)(op, ty),
+        }
     }
 }

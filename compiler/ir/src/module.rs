@@ -15,17 +15,19 @@ pub struct Global {
     pub init: Vec<(u32, u32)>,
     /// Never written.
     pub constant: bool,
+    /// A promise that every word, read as an `i32`, always lies between these two.
+    pub range: Option<(i32, i32)>,
 }
 
 impl Global {
     pub fn zeroed(name: &str, words: u32) -> Global {
-        Global { name: name.to_owned(), words, init: Vec::new(), constant: false }
+        Global { name: name.to_owned(), words, init: Vec::new(), constant: false, range: None }
     }
 
     /// A table that is never written.
     pub fn constant(name: &str, words: &[u32]) -> Global {
         let init = (0..).zip(words.iter().copied()).filter(|&(_, bits)| bits != 0).collect();
-        Global { name: name.to_owned(), words: words.len() as u32, init, constant: true }
+        Global { name: name.to_owned(), words: words.len() as u32, init, constant: true, range: None }
     }
 
     pub fn initial_word(&self, index: u32) -> u32 {

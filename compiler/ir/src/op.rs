@@ -192,6 +192,25 @@ named! {
         /// of the array from `from * stride + offset` up to `to * stride + offset`, in true integers, nor any that
         /// lies a multiple of `period` from those. It emits no code.
         Own = "own",
+        /// `(pointer)`: asks the cache for a line. It reads nothing, so any address will do. From here on, each of
+        /// these functions becomes an instruction or two, and no call.
+        Prefetch = "prefetch",
+        /// `(pointer)`: loads a byte and ignores it, which serves a core that has no prefetch.
+        Touch = "touch",
+        /// `(pointer)`: loads one element, or a vector's worth, from an array of bytes or halfwords. See `Narrow`.
+        LoadU8 = "load_u8",
+        LoadI8 = "load_i8",
+        LoadU16 = "load_u16",
+        LoadI16 = "load_i16",
+        LoadU8x4 = "load_u8x4",
+        LoadI8x4 = "load_i8x4",
+        LoadU16x4 = "load_u16x4",
+        LoadI16x4 = "load_i16x4",
+        /// `(value, pointer)`: stores the low bits of each lane.
+        Store8 = "store_8",
+        Store16 = "store_16",
+        Store8x4 = "store_8x4",
+        Store16x4 = "store_16x4",
     }
 }
 
@@ -207,7 +226,11 @@ impl Lib {
             Lib::PutInt | Lib::PutCh | Lib::StartTime | Lib::StopTime => (&[I32], Void),
             Lib::PutFloat => (&[F32], Void),
             Lib::PutArray | Lib::PutFArray => (&[I32, Ptr], Void),
-            Lib::PutF | Lib::Free | Lib::Undefine => (&[Ptr], Void),
+            Lib::PutF | Lib::Free | Lib::Undefine | Lib::Prefetch | Lib::Touch => (&[Ptr], Void),
+            Lib::LoadU8 | Lib::LoadI8 | Lib::LoadU16 | Lib::LoadI16 => (&[Ptr], I32),
+            Lib::LoadU8x4 | Lib::LoadI8x4 | Lib::LoadU16x4 | Lib::LoadI16x4 => (&[Ptr], V4I32),
+            Lib::Store8 | Lib::Store16 => (&[I32, Ptr], Void),
+            Lib::Store8x4 | Lib::Store16x4 => (&[V4I32, Ptr], Void),
             Lib::Memset => (&[Ptr, I32, I64], Void),
             Lib::Memcpy => (&[Ptr, Ptr, I64], Void),
             Lib::Malloc => (&[I64], Ptr),
@@ -218,6 +241,11 @@ impl Lib {
     /// Input, output or a timer: something that the outside world sees.
     pub fn is_io(self) -> bool {
         self <= Lib::StopTime
+    }
+
+    /// An access that the back end selects in place. Passes take it for a call, and so need not know it.
+    pub fn is_intrinsic(self) -> bool {
+        self >= Lib::Prefetch
     }
 
     /// Part of the two-core runtime.

@@ -1,6 +1,6 @@
 //! What each instruction becomes, with the guards that keep its meaning.
 
-use sysyc_ir::{Callee, Cond, FCond, LANES, Lib, Op, Reduction, Type, Value};
+use sysyc_ir::{Callee, Cond, FCond, LANES, Lib, NarrowAccess, Op, Reduction, Type, Value};
 
 use crate::data::words_in;
 use crate::function::Printer;
@@ -85,7 +85,7 @@ impl Printer<'_> {
                 format!("call void {}({operands}) ; a second core could run this", self.symbols.functions[id.index()])
             }
             Op::Call(Callee::Lib(lib)) => match lib {
-                Lib::StartWorker | Lib::Join | Lib::Undefine | Lib::Own => return,
+                Lib::StartWorker | Lib::Join | Lib::Undefine | Lib::Own | Lib::Prefetch | Lib::Touch => return,
                 Lib::Memset => self.memset(args),
                 Lib::Memcpy => {
                     self.support.declare("void", "llvm.memcpy.p0.p0.i64", &["ptr", "ptr", "i64", "i1"]);
@@ -95,6 +95,7 @@ impl Printer<'_> {
                 Lib::GetInt | Lib::GetCh | Lib::GetFloat | Lib::GetArray | Lib::GetFArray => self.c_call(lib, args),
                 Lib::PutInt | Lib::PutCh | Lib::PutFloat | Lib::PutArray | Lib::PutFArray => self.c_call(lib, args),
                 Lib::StartTime | Lib::StopTime | Lib::Malloc | Lib::Free => self.c_call(lib, args),
+                _ => self.narrow_access(lib.narrow_access().expect("all else is listed above"), args),
             },
             Op::Const(_) | Op::Param(_) | Op::Global(_) | Op::Slot(_) | Op::String(_) | Op::Unset => {
                 unreachable!("a leaf is in no block")
@@ -173,6 +174,17 @@ impl Printer<'_> {
             None if bytes == 4 => type_name(element).to_owned(),
             None => format!("[{bytes} x i8]"),
         }
+    }
+
+    fn narrow_access(&mut self, NarrowAccess { format, ty, is_store }: NarrowAccess, args: &[Value]) -> String {
+        let (element, place) = (format!("i{}", 8 * format.bytes()), self.typed(args[args.len() - 1]));
+        let stored_type = if ty.is_vector() { format!("<{LANES} x {element}>") } else { element };
+        if is_store {
+            let low_bits = self.helper("narrow", &format!("trunc {} to {stored_type}", self.typed(args[0])));
+            return format!("store {stored_type} {low_bits}, {place}, align {}", format.bytes());
+        }
+        let loaded = self.helper("narrow", &format!("load {stored_type}, {place}, align {}", format.bytes()));
+        format!("{} {stored_type} {loaded} to {}", if format.is_signed() { "sext" } else { "zext" }, type_name(ty))
     }
 
     fn memset(&mut self, args: &[Value]) -> String {

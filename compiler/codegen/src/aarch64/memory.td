@@ -14,7 +14,7 @@ class Size<int bytes, int log, Immediate offset, Immediate pair, Immediate far> 
   Immediate FarOffset = far;
 }
 
-foreach log = [2, 3, 4] in {
+foreach log = [0, 1, 2, 3, 4] in {
   defvar bytes = !shl(1, log);
   def offset # bytes : Immediate<-256, !mul(4095, bytes)> { let Predicate = "imm < 256 || imm % " # bytes # " == 0"; }
   def pair_offset # bytes : Immediate<!mul(-64, bytes), !mul(63, bytes), bytes>;
@@ -111,3 +111,77 @@ let mayLoad = 1, AccessBytes = 4 in {
 }
 def : Pat<(sext (i32 (load (anywhere (add GPR64:$base, offset4:$offset))))), (LDRSW $base, $offset)>;
 def : Pat<(splat (load GPR64:$base)), (LD1R $base)>;
+
+// ---- Bytes and halfwords ----
+
+multiclass NarrowAccesses<string suffix, string letter, Size size> {
+  let mayLoad = 1 in {
+    defm "LDR" # suffix : Forms<"ldr" # letter, "", (outs GPR32:$t), (ins), size, Load8>;
+    defm "LDRS" # suffix : Forms<"ldrs" # letter, "", (outs GPR32:$t), (ins), size, Load8>;
+  }
+  let mayStore = 1, Late = "t" in defm "STR" # suffix : Forms<"str" # letter, "", (outs), (ins GPR32:$t), size, Store>;
+}
+defm "" : NarrowAccesses<"B", "b", Size1>;
+defm "" : NarrowAccesses<"H", "h", Size2>;
+
+multiclass NarrowMode<string name, int bytes, dag place, dag first, dag second> {
+  def : Pat<(i32 (load_narrow bytes, place)), (Own<"LDR" # name>.I first, second)>;
+  def : Pat<(i32 (load_narrow !sub(0, bytes), place)), (Own<"LDRS" # name>.I first, second)>;
+  def : Pat<(store_narrow bytes, (i32 GPR32:$value), place), (Own<"STR" # name>.I $value, first, second)>;
+}
+
+// `signed` and `unsigned` are a 32-bit index as the access can extend and scale it.
+multiclass NarrowModes<string suffix, Size size, dag signed, dag unsigned> {
+  defvar base = (i64 $base);
+  defvar index = (i64 $index);
+  defm : NarrowMode<suffix, size.Bytes, (i64 GPR64:$base), base, (i64 0)>;
+  let AddedComplexity = 4 in
+    defm : NarrowMode<suffix, size.Bytes, (anywhere (add GPR64:$base, size.Offset:$offset)), base, (i64 $offset)>;
+  defm : NarrowMode<suffix # "indexed", size.Bytes, (address (add GPR64:$base, GPR64:$index)), base, index>;
+  defm : NarrowMode<suffix # "sxtw", size.Bytes, (shared (add GPR64:$base, signed)), base, index>;
+  defm : NarrowMode<suffix # "uxtw", size.Bytes, (shared (add GPR64:$base, unsigned)), base, index>;
+}
+defvar signed_index = (anywhere (sext (i32 GPR32:$index)));
+defvar unsigned_index = (anywhere (zext (i32 GPR32:$index)));
+defm : NarrowModes<"B", Size1, signed_index, unsigned_index>;
+defm : NarrowModes<"H", Size2, (anywhere (shl signed_index, 1)), (anywhere (shl unsigned_index, 1))>;
+
+// Four of them fill the low end of a vector register, and are widened or narrowed there.
+let mayLoad = 1 in {
+  defm LDR4B : Forms<"ldr", "", (outs VEC32:$t), (ins), Size4, FloatLoad4>;
+  defm LDR4H : Forms<"ldr", "", (outs VEC64:$t), (ins), Size8, FloatLoad8>;
+}
+let mayStore = 1, Late = "t" in {
+  defm STR4B : Forms<"str", "", (outs), (ins VEC32:$t), Size4, Store>;
+  defm STR4H : Forms<"str", "", (outs), (ins VEC64:$t), Size8, Store>;
+}
+class Resize<string syntax> : Instruction<(outs VEC:$d), (ins VEC:$n), syntax, VectorAlu>;
+def UXTL8  : Resize<"uxtl $d.8h, $n.8b">;
+def SXTL8  : Resize<"sxtl $d.8h, $n.8b">;
+def UXTL16 : Resize<"uxtl $d.4s, $n.4h">;
+def SXTL16 : Resize<"sxtl $d.4s, $n.4h">;
+def XTN16  : Resize<"xtn $d.4h, $n.4s">;
+def XTN8   : Resize<"xtn $d.8b, $n.8h">;
+
+multiclass NarrowVectors<dag bytes, dag halfwords, dag offset> {
+  def : Pat<(v4i32 (load_narrow 1, bytes)), (UXTL16 (UXTL8 (LDR4B $base, offset)))>;
+  def : Pat<(v4i32 (load_narrow -1, bytes)), (SXTL16 (SXTL8 (LDR4B $base, offset)))>;
+  def : Pat<(v4i32 (load_narrow 2, halfwords)), (UXTL16 (LDR4H $base, offset))>;
+  def : Pat<(v4i32 (load_narrow -2, halfwords)), (SXTL16 (LDR4H $base, offset))>;
+  def : Pat<(store_narrow 1, VEC:$value, bytes), (STR4B (XTN8 (XTN16 $value)), $base, offset)>;
+  def : Pat<(store_narrow 2, VEC:$value, halfwords), (STR4H (XTN16 $value), $base, offset)>;
+}
+defm : NarrowVectors<(i64 GPR64:$base), (i64 GPR64:$base), (i64 0)>;
+defm : NarrowVectors<(anywhere (add GPR64:$base, offset4:$offset)), (anywhere (add GPR64:$base, offset8:$offset)),
+                     (i64 $offset)>;
+
+// ---- Prefetching ----
+
+let mayLoad = 1, AccessBytes = 8 in {
+  def PRFM : Instruction<(outs), (ins GPR64sp:$base, offset8:$offset), "prfm pldl1keep, [$base, #$offset]", Load8>;
+  def PRFMindexed : Instruction<(outs), (ins GPR64sp:$base, GPR64:$index), "prfm pldl1keep, [$base, $index]", Load8>;
+}
+def : Pat<(prefetch GPR64:$base), (PRFM $base, 0)>;
+let AddedComplexity = 4 in
+  def : Pat<(prefetch (anywhere (add GPR64:$base, offset8:$offset))), (PRFM $base, $offset)>;
+def : Pat<(prefetch (address (add GPR64:$base, GPR64:$index))), (PRFMindexed $base, $index)>;

@@ -67,6 +67,7 @@ def : Abilities {
   let IndexedAddressing = 1;
   let PostIncrement = 1;
   let WideningMultiply = 1;
+  let Prefetch = 1;
   let MaxOffset = !div(offset4.Max, 4);
   let Call = CallPrice;
 }

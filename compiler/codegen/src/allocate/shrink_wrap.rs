@@ -44,7 +44,11 @@ fn needs_frame(function: &Function, block: &Block, target: &Description) -> bool
     let is_in_frame = |operand: &Operand| {
         matches!(operand, Operand::Slot(_)) || operand.reg().is_some_and(|reg| function.frame.saved.contains(&reg))
     };
-    block.insts.iter().any(|inst| inst.returns_here(target) || inst.operands.iter().any(is_in_frame))
+    // A pointer into a local array may have come through a register.
+    let reaches_local = |inst: &Inst| {
+        target.info(inst.opcode).access_bytes > 0 && inst.memory.may_be_in_frame() && !function.frame.locals.is_empty()
+    };
+    block.insts.iter().any(|inst| inst.returns_here(target) || inst.operands.iter().any(is_in_frame) || reaches_local(inst))
 }
 
 fn insert_first(block: &mut Block, opcode: Opcode) {

@@ -22,6 +22,13 @@ pub fn hoist(function: &mut Function, target: &Description) {
     for level in 0..MAX_LEVELS.min(heights.iter().max().map_or(0, |tallest| tallest + 1)) {
         let pressure = Pressure::new(function);
         let loops = function.loops.iter().zip(&heights).filter(|(_, height)| **height == level);
+        // With several entries, the header's dominator may lie in a neighbouring loop, and is no place for its values.
+        let is_in_neighbour = |blocks: &Range<BlockId>| {
+            let above = function.blocks[blocks.start].dominator;
+            let is_neighbour = |other: &Range<BlockId>| other.contains(&above) && !other.contains(&blocks.start);
+            function.blocks[above].successors != [blocks.start] && function.loops.iter().any(|it| is_neighbour(&it.blocks))
+        };
+        let loops = loops.filter(|(found, _)| !is_in_neighbour(&found.blocks));
         let spare = |blocks: Range<BlockId>| (spare_registers(function, &blocks, &pressure, target), blocks);
         let loops: Vec<_> = loops.map(|(found, _)| spare(found.blocks.clone())).collect();
         let mut replacements = Replacements::new(function);

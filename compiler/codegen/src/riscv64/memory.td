@@ -49,3 +49,30 @@ multiclass Modes<dag value, Instruction loader, Instruction storer> {
 defm : Modes<(i32 Low:$value), LW, SW>;
 defm : Modes<(i64 GPR:$value), LD, SD>;
 defm : Modes<(f32 FPR:$value), FLW, FSW>;
+
+// ---- Bytes and halfwords ----
+
+def LB  : Load<"lb", Word, 1, Load>;
+def LBU : Load<"lbu", Word, 1, Load>;
+def LH  : Load<"lh", Word, 2, Load>;
+def LHU : Load<"lhu", Word, 2, Load>;
+def SB  : Store<"sb", Word, 1>;
+def SH  : Store<"sh", Word, 2>;
+
+// There is no prefetch, but the core goes on past a load that nothing waits for.
+def TOUCH : Instruction<(outs), (ins GPR64:$base, simm12:$offset), "lb zero, $offset($base)", Load> {
+  let mayLoad = 1;
+  let AccessBytes = 1;
+}
+
+multiclass NarrowMode<dag place, dag offset> {
+  def : Pat<(load_narrow 1, place), (LBU $base, offset)>;
+  def : Pat<(load_narrow -1, place), (LB $base, offset)>;
+  def : Pat<(load_narrow 2, place), (LHU $base, offset)>;
+  def : Pat<(load_narrow -2, place), (LH $base, offset)>;
+  def : Pat<(store_narrow 1, (i32 Low:$value), place), (SB $value, $base, offset)>;
+  def : Pat<(store_narrow 2, (i32 Low:$value), place), (SH $value, $base, offset)>;
+  def : Pat<(prefetch place), (TOUCH $base, offset)>;
+}
+defm : NarrowMode<(i64 GPR:$base), (i64 0)>;
+defm : NarrowMode<(anywhere (add GPR:$base, simm12:$offset)), (i64 $offset)>;

@@ -53,7 +53,7 @@ fn tail_call(f: &Function, block: Block, target: &'static Description) -> Option
     let call = f.prev(f.terminator(block))?;
     let is_plain = match f.callee(call)? {
         Callee::Func(_) => true,
-        Callee::Lib(lib) => !lib.is_threading() && !matches!(lib, Lib::Undefine | Lib::PutF),
+        Callee::Lib(lib) => !lib.is_threading() && !lib.is_intrinsic() && !matches!(lib, Lib::Undefine | Lib::PutF),
         Callee::Fork(_) => false,
     };
     let (exit, is_own) = match *f.succs(block) {

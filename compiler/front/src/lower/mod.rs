@@ -45,7 +45,7 @@ pub(crate) fn lower(program: Program, file: &Source, mode: Mode<'_>) -> Result<M
     let mut global_words = 0;
     for global in &program.globals {
         let init = global.values.iter().map(|&(position, value)| (position, value.bits())).collect();
-        module.add_global(Global { name: global.name.clone(), words: global.length, init, constant: global.constant });
+        module.add_global(Global { init, constant: global.constant, ..Global::zeroed(&global.name, global.length) });
         global_words += u64::from(global.length);
     }
     let mut variables = Variables::default();
@@ -281,7 +281,7 @@ impl<'p> Lowering<'p> {
         let words = elements.last().filter(|_| elements.len() >= LONG_LIST)?.0 + 1;
         let init = elements.iter().map(|(position, value)| Some((*position, value.as_constant()?.bits())));
         let name = format!("{}.list", self.source.name);
-        let table = self.hidden_global(Global { name, words, init: init.collect::<Option<_>>()?, constant: true })?;
+        let table = self.hidden_global(Global { name, words, init: init.collect::<Option<_>>()?, constant: true, range: None })?;
         Some((table, words))
     }
 

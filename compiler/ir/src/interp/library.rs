@@ -7,7 +7,7 @@ use super::memory::{Memory, Pointer};
 use super::printf::{self, Argument};
 use super::{Timer, TrapKind};
 use crate::eval::{Lanes, bits_of, float_of};
-use crate::{Lib, Type, float};
+use crate::{Lib, Narrow, NarrowAccess, Type, float};
 
 pub struct Library<'a> {
     input: &'a mut dyn BufRead,
@@ -74,6 +74,12 @@ impl<'a> Library<'a> {
             Lib::Free => memory.release(pointer(0)),
             Lib::Own => memory.own(pointer(0), arg(1) * arg(3) + arg(4)..arg(2) * arg(3) + arg(4), arg(5))?,
             Lib::Undefine => memory.undefine(pointer(0)),
+            Lib::Prefetch => {}
+            Lib::Touch => {
+                let byte = NarrowAccess { format: Narrow::U8, ty: Type::I32, is_store: false };
+                memory.access_narrow(byte, pointer(0), Lanes::default())?;
+            }
+            _ => unreachable!("a narrow access goes straight to memory"),
         }
         Ok(0)
     }

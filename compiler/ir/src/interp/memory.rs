@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::TrapKind;
 use super::races::{Mark, Races, Use};
 use crate::eval::Lanes;
-use crate::{Entity, GlobalId, LANES, Module, StringId, Type};
+use crate::{Entity, GlobalId, LANES, Module, NarrowAccess, StringId, Type};
 
 const OBJECT_SHIFT: u32 = 36;
 /// Bounds slots and allocations together, to 4 GiB.
@@ -19,8 +19,24 @@ struct Object {
     words: Vec<u32>,
     /// Which words hold no value; empty if all do.
     undefined: Vec<bool>,
-    /// Empty until it is used between a fork and a join.
+    /// Empty until it is used between a fork and a join. Then one for each word, or for each byte once the object has
+    /// had a narrow access, since the cores may own different bytes of a word.
     marks: Vec<Mark>,
+}
+
+impl Object {
+    /// Notes a use of some bytes, and stops if that is a race.
+    fn note(&mut self, races: &Races, bytes: Range<usize>, used: Use) -> Result<(), TrapKind> {
+        if !races.is_watching() {
+            return Ok(());
+        }
+        if bytes.len() < 4 && self.marks.len() == self.words.len() {
+            self.marks = self.marks.iter().flat_map(|&mark| [mark; 4]).collect();
+        }
+        let grain = if self.marks.len() == self.words.len() { 4 } else { 1 };
+        let mut marks = self.marks[bytes.start / grain..bytes.end / grain].iter_mut();
+        if marks.any(|mark| races.note(mark, used)) { Err(TrapKind::Race { index: bytes.start as i64 / 4 }) } else { Ok(()) }
+    }
 }
 
 pub struct Memory<'a> {
@@ -164,11 +180,7 @@ impl<'a> Memory<'a> {
         if object.undefined.get(range.clone()).is_some_and(|flags| flags.contains(&true)) {
             return Err(TrapKind::Uninitialized);
         }
-        if self.races.is_watching() {
-            if let Some(at) = range.clone().find(|&at| self.races.note(&mut object.marks[at], Use::Read)) {
-                return Err(TrapKind::Race { index: at as i64 });
-            }
-        }
+        range.clone().try_for_each(|at| object.note(&self.races, 4 * at..4 * at + 4, Use::Read))?;
         Ok(&object.words[range])
     }
 
@@ -180,21 +192,51 @@ impl<'a> Memory<'a> {
         mut word: impl FnMut(usize) -> u32,
     ) -> Result<(), TrapKind> {
         let (index, range) = self.locate(pointer, count)?;
-        if self.module.globals.get(index).is_some_and(|global| global.constant) {
-            return Err(TrapKind::ReadOnly);
-        }
+        let promised = self.writable(index)?;
         let object = &mut self.objects[index];
         if let Some(flags) = object.undefined.get_mut(range.clone()) {
             flags.fill(false);
         }
         for (position, at) in range.enumerate() {
             let new = word(position);
-            let used = if std::mem::replace(&mut object.words[at], new) == new { Use::Read } else { Use::Change };
-            if self.races.is_watching() && self.races.note(&mut object.marks[at], used) {
-                return Err(TrapKind::Race { index: at as i64 });
+            if promised.is_some_and(|(low, high)| !(low..=high).contains(&(new as i32))) {
+                return Err(TrapKind::OutsideRange(new as i32));
             }
+            let used = if std::mem::replace(&mut object.words[at], new) == new { Use::Read } else { Use::Change };
+            object.note(&self.races, 4 * at..4 * at + 4, used)?;
         }
         Ok(())
+    }
+
+    /// The range to which stores into an object must keep, unless it takes none at all.
+    fn writable(&self, index: usize) -> Result<Option<(i32, i32)>, TrapKind> {
+        match self.module.globals.get(index) {
+            Some(global) if global.constant => Err(TrapKind::ReadOnly),
+            global => Ok(global.and_then(|global| global.range)),
+        }
+    }
+
+    /// Makes a narrow access, and gives what its elements held. A load ignores `stored`.
+    pub fn access_narrow(&mut self, access: NarrowAccess, pointer: Pointer, stored: Lanes) -> Result<Lanes, TrapKind> {
+        let (bytes, mut loaded) = (access.format.bytes() as usize, [0; LANES]);
+        if pointer.offset() % bytes as i64 != 0 {
+            return Err(TrapKind::InvalidPointer);
+        }
+        for lane in 0..if access.ty.is_vector() { LANES } else { 1 } {
+            let address = pointer.address.wrapping_add((lane * bytes) as i64);
+            let (index, words) = self.locate(Pointer { address: address & !3, ..pointer }, 1)?;
+            if access.is_store {
+                self.writable(index)?;
+            }
+            let (object, within) = (&mut self.objects[index], address as usize & 3);
+            let (old, mask) = (object.words[words.start], (u32::MAX >> (32 - 8 * bytes)) << (8 * within));
+            let new = if access.is_store { old & !mask | (stored[lane] as u32) << (8 * within) & mask } else { old };
+            object.words[words.start] = new;
+            let first = 4 * words.start + within;
+            object.note(&self.races, first..first + bytes, if new == old { Use::Read } else { Use::Change })?;
+            loaded[lane] = access.format.extend(old >> (8 * within)).into();
+        }
+        Ok(loaded)
     }
 
     pub fn load(&mut self, pointer: Pointer, ty: Type) -> Result<Lanes, TrapKind> {

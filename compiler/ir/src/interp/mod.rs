@@ -148,8 +148,10 @@ impl<'a> Interpreter<'a> {
             match step.op {
                 Op::Call(Callee::Lib(lib)) => {
                     self.steps += Library::extra_steps(lib, &args);
-                    let result = self.library.call(lib, &args, &step.operand_types(&frame.code), &mut self.memory)?;
-                    self.registers[frame.base + step.result] = [result; LANES];
+                    self.registers[frame.base + step.result] = match lib.narrow_access() {
+                        Some(access) => self.memory.access_narrow(access, Pointer::of(args[args.len() - 1]), args[0])?,
+                        None => [self.library.call(lib, &args, &step.operand_types(&frame.code), &mut self.memory)?; LANES],
+                    };
                 }
                 Op::Call(Callee::Func(callee) | Callee::Fork(callee)) => {
                     if self.registers.len() > self.max_registers || self.memory.is_exhausted() {

@@ -100,6 +100,7 @@ impl<'a> ModuleReader<'a> {
     fn global(&mut self, line: &mut Line<'a>, constant: bool) -> Parsed<()> {
         let name = line.name('@')?;
         let mut global = Global { constant, ..Global::zeroed(&name[1..], read_size(line)?) };
+        global.range = line.eat("in").then(|| read_ends(line)).transpose()?;
         if line.eat("=") {
             line.expect("{")?;
             let mut next = 0;
@@ -307,14 +308,17 @@ fn skip_operand<'a>(line: &mut Line<'a>) -> Parsed<Operand<'a>> {
 fn read_range(line: &mut Line, f: &mut Function, value: Value) -> Parsed<()> {
     let may_have = f.ty(value) == Type::I32 && matches!(f.op(value), Op::Param(_) | Op::Load | Op::Call(_));
     if may_have && line.eat("in") {
-        line.expect("[")?;
-        let low = line.number()?;
-        line.expect(",")?;
-        let high = line.take("a number that is not less", |token| token.parse().ok().filter(|&high| low <= high))?;
-        line.expect("]")?;
-        f.set_known_range(value, Some((low, high)));
+        f.set_known_range(value, Some(read_ends(line)?));
     }
     Ok(())
+}
+
+fn read_ends(line: &mut Line) -> Parsed<(i32, i32)> {
+    line.expect("[")?;
+    let low = line.number()?;
+    line.expect(",")?;
+    let high = line.take("a number that is not less", |token| token.parse().ok().filter(|&high| low <= high))?;
+    line.expect("]").map(|()| (low, high))
 }
 
 fn read_hints(line: &mut Line) -> Parsed<BlockHints> {

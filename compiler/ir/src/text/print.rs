@@ -29,6 +29,7 @@ impl Display for Module {
 impl Display for Global {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{} @{}[{}]", if self.constant { "const" } else { "global" }, self.name, self.words)?;
+        write!(out, "{}", range_text(self.range))?;
         if self.init.is_empty() {
             return Ok(());
         }
@@ -63,6 +64,10 @@ impl Function {
 
 fn list(items: impl Iterator<Item = String>) -> String {
     items.collect::<Vec<_>>().join(", ")
+}
+
+fn range_text(range: Option<(i32, i32)>) -> String {
+    range.map_or(String::new(), |(low, high)| format!(" in [{low}, {high}]"))
 }
 
 fn constant(ty: Type, bits: i64) -> String {
@@ -170,10 +175,6 @@ impl<'a> Printer<'a> {
         format!("{}.{payload}", op.properties().name)
     }
 
-    fn range_text(&self, value: Value) -> String {
-        self.f.known_range(value).map_or(String::new(), |(low, high)| format!(" in [{low}, {high}]"))
-    }
-
     fn operands(&self, inst: Value) -> String {
         let (f, block) = (self.f, self.f.home(inst));
         let args = f.args(inst).iter().map(|&arg| self.operand(arg));
@@ -200,7 +201,7 @@ impl<'a> Printer<'a> {
             Type::Void => format!("  {mnemonic} {operands}"),
             ty => format!("  {} = {mnemonic} {} {operands}", self.operand(inst), ty.name()),
         };
-        text.trim_end().to_owned() + &self.range_text(inst)
+        text.trim_end().to_owned() + &range_text(self.f.known_range(inst))
     }
 
     fn label_text(&self, block: Block) -> String {
@@ -217,7 +218,7 @@ impl<'a> Printer<'a> {
         let f = self.f;
         let param = |&param: &Value| {
             let exclusive = if f.exclusive_params.contains(&param) { " exclusive" } else { "" };
-            format!("{}: {}{exclusive}{}", self.operand(param), f.ty(param).name(), self.range_text(param))
+            format!("{}: {}{exclusive}{}", self.operand(param), f.ty(param).name(), range_text(f.known_range(param)))
         };
         format!("func {} @{}({}) {{", f.ret.name(), f.name, list(f.params().iter().map(param)))
     }

@@ -81,10 +81,13 @@ impl Summary {
             Lib::GetArray | Lib::GetFArray | Lib::Memset | Lib::Free | Lib::Undefine => (params(&[]), params(&[0])),
             Lib::Memcpy => (params(&[1]), params(&[0])),
             Lib::Join => (everything.clone(), everything),
+            Lib::Prefetch | Lib::Touch => (params(&[0]), params(&[])),
+            _ if lib.narrow_access().is_some_and(|access| access.is_store) => (params(&[]), params(&[1])),
+            _ if lib.is_intrinsic() => (params(&[0]), params(&[])),
             _ => Default::default(),
         };
-        // A promise counts as an effect, so that it stays.
-        let io = lib.is_io() || lib.is_threading() || lib == Lib::Own;
+        // A promise or a hint counts as an effect, so that it stays.
+        let io = lib.is_io() || lib.is_threading() || matches!(lib, Lib::Own | Lib::Prefetch | Lib::Touch);
         Summary { reads, writes, io, timer: lib.is_timer(), diverges: false }
     }
 }

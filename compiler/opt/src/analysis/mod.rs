@@ -2,10 +2,13 @@
 
 mod address;
 mod call_graph;
+mod crossings;
 mod dependents;
 mod effects;
 mod epochs;
 mod extent;
+mod families;
+mod heat;
 mod memory;
 mod ownership;
 mod ranges;
@@ -14,6 +17,6 @@ mod trace;
 mod weights;
 
 pub use self::{
-    address::*, call_graph::*, dependents::*, effects::*, epochs::*, extent::*, memory::*, ownership::*, ranges::*,
+    address::*, call_graph::*, crossings::*, dependents::*, effects::*, epochs::*, extent::*, families::*, heat::*, memory::*, ownership::*, ranges::*,
     residues::*, trace::*, weights::*,
 };

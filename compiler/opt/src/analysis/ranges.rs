@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use smallvec::SmallVec;
-use sysyc_ir::{Block, Cond, Dominators, Function, Op, Table, Type, Value};
+use sysyc_ir::{Block, Callee, Cond, Dominators, Function, Lib, Op, Table, Type, Value};
 
 use crate::algebra::Interval;
 use crate::analysis::subscripts;
@@ -85,6 +85,8 @@ impl Ranges {
         for value in f.params().iter().copied().chain(insts).filter(|&value| is_tracked(f.ty(value))) {
             this.homes[value] = f.block_of(value);
             match f.op(value) {
+                // A `char`, with a sign or without, or the end of the input.
+                Op::Call(Callee::Lib(Lib::GetCh)) => this.ranges[value] = Interval::new(-128, 255),
                 Op::Param(_) | Op::Load | Op::Call(_) => {
                     this.ranges[value] = input(value).unwrap_or(Interval::full(f.ty(value)));
                 }

@@ -12,6 +12,7 @@ mod forest;
 mod guard;
 mod induction;
 mod level;
+mod locality;
 mod predicates;
 mod predictability;
 mod promotion;
@@ -24,7 +25,7 @@ mod varying;
 mod version;
 
 pub use self::{
-    build::*, carried::*, cost::*, counted::*, dependence::*, effects::*, forest::*, guard::*, induction::*, level::*,
+    build::*, carried::*, cost::*, counted::*, dependence::*, effects::*, forest::*, guard::*, induction::*, level::*, locality::*,
     predicates::*, predictability::*, promotion::*, recurrence::*, reduction::*, resume::*, safety::*, sweep::*,
     varying::*, version::*,
 };

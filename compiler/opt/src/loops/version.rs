@@ -30,13 +30,14 @@ impl Loop {
     }
 
     /// Like `version`, where the copy is a fallback that is hardly ever needed.
-    pub fn guard(&self, f: &mut Function, blocks: &[Block], condition: Value) {
+    pub fn guard(&self, f: &mut Function, blocks: &[Block], condition: Value) -> Mapping {
         let fork = self.preheader(f);
         let copy = self.version(f, blocks, condition);
         f.hints_mut(fork).odds = Some(99);
         for &header in blocks.iter().filter(|&&block| self.forest.headed_by(block).is_some()) {
             f.hints_mut(copy.block(header)).remainder = true;
         }
+        copy
     }
 }
 

@@ -2,10 +2,12 @@
 
 pub mod idioms;
 pub mod interproc;
+pub mod layout;
 pub mod lower;
 pub mod memory;
 pub mod nest;
 pub mod parallel;
+pub mod prefetch;
 pub mod recursion;
 pub mod scalar;
 pub mod single;

@@ -37,7 +37,7 @@ pub const PHASES: &[Phase] = &[
     ]},
     Phase { name: "less work", expects: Form::Source, steps: &[
         "evaluate-tables power-tables modular-loops bit-serial closed-forms evaluate-loops sccp TIDY",
-        "inline unused licm program-ranges ranges TIDY",
+        "inline unused licm static-arrays program-ranges powers-of-two ranges TIDY",
         "induction-variables dead-rounds first-round closed-forms invariant-loops tabulate sccp TIDY",
     ]},
     Phase { name: "nests", expects: Form::Source, steps: &[
@@ -46,7 +46,7 @@ pub const PHASES: &[Phase] = &[
         "licm unroll-and-jam fill interleave TIDY",
     ]},
     Phase { name: "single loops", expects: Form::TopTested, steps: &[
-        "inline-recursion rotate TIDY",
+        "inline-recursion rotate TIDY reshape",
         "licm promote load-elimination phis jump-threading ranges TIDY",
         "unswitch peel TIDY",
         "unroll-short sccp cfg simplify cfg unroll-short sccp TIDY",
@@ -54,14 +54,14 @@ pub const PHASES: &[Phase] = &[
         "common-code pre licm promote promote-checked dead-stores if-convert TIDY",
     ]},
     Phase { name: "vectors", expects: Form::Rotated, steps: &[
-        "incumbent dce vectorize-outer dce vectorize TIDY",
+        "prefetch incumbent dce vectorize-outer dce vectorize TIDY",
         "slp",
     ]},
     Phase { name: "machine", expects: Form::Pointers, steps: &[
         "load-elimination phis range-checks remainders division addresses simplify gvn dce",
         "licm strength-reduction unroll lftr TIDY",
         "unroll-full sccp cfg ranges TIDY",
-        "licm sink early-loads short-fills unused exclusive",
+        "licm sink early-loads short-fills records prefetch-streams unused exclusive",
         "legalize gvn licm branches sink cfg old-values",
     ]},
 ];
@@ -100,6 +100,11 @@ const ORDER: &[(&str, &str, &str)] = &[
     ("addresses", "strength-reduction", "neighbours share a pointer only once their offsets are split off"),
     ("strength-reduction", "unroll", "the copies of the body then share their pointers"),
     ("unroll", "lftr", "unrolling needs the counter that this retires"),
+    ("static-arrays", "program-ranges", "only globals have the range of their contents"),
+    ("prefetch", "vectorize", "vectors would hide the subscripts, and a loop that waits for memory gains nothing by them"),
+    ("interchange", "reshape", "only the walks down columns that no reordering cures are worth a new layout"),
+    ("lftr", "records", "the loop passes count in words, and take a narrow access for a call"),
+    ("records", "prefetch-streams", "the fields of a record are one stream"),
     ("simplify", "old-values", "simplifying would fold its two additions back together"),
 ];
 

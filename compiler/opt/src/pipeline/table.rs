@@ -74,6 +74,13 @@ const PASSES: &[Pass] = passes! {
     "slp" | "vectorize-straight" WithMemory vector::slp::run, "pack like operations of a block into vectors";
     "vectorize" WithMemory vector::innermost::run, "run several iterations of an innermost loop at once, in vectors";
 
+    "static-arrays" Module layout::statics::run, "make globals of the large arrays of main";
+    "powers-of-two" Module interproc::powers::run, "shift where the whole program shows a divisor to be a power of two";
+    "reshape" Module layout::rows::run, "transpose a matrix that is walked by columns, or pad its rows";
+    "records" Module layout::records::run, "join arrays into records, and store small ints in bytes or halfwords";
+    "prefetch" WithMemory prefetch::indirect::run, "prefetch what later iterations reach through subscripts and lists";
+    "prefetch-streams" WithMemory prefetch::streams::run, "prefetch the walks that the hardware does not follow";
+
     "tables" Module lower::tables::run, "turn chains of tests into look-up and jump tables";
     "range-checks" Local lower::range_checks::run, "test both ends of a range at once";
     "remainders" Local lower::remainders::run, "reduce a running sum by subtraction";

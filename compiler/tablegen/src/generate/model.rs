@@ -20,7 +20,7 @@ const CORE_NUMBERS: &[&str] = &[
 
 const ABILITY_NUMBERS: &[&str] = &["IntRegisters", "FloatRegisters", "MaxOffset"];
 const ABILITY_FLAGS: &[&str] =
-    &["Vectors", "Select", "BitCounting", "IndexedAddressing", "PostIncrement", "WideningMultiply"];
+    &["Vectors", "Select", "BitCounting", "IndexedAddressing", "PostIncrement", "WideningMultiply", "Prefetch"];
 
 pub fn write(records: &Records, out: &mut String) -> Result<()> {
     let (processor, abilities) = (only(records, "Processor")?, only(records, "Abilities")?);

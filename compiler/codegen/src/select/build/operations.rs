@@ -61,6 +61,7 @@ impl Builder<'_> {
         let f = self.f;
         let (op, ty, args) = (f.op(inst), type_of(f.ty(inst)), f.args(inst));
         Some(match op {
+            Op::Call(Callee::Lib(lib)) if lib.is_intrinsic() => self.intrinsic(lib, inst),
             Op::Call(callee) => return self.call(callee, ty, args),
             Op::Load => {
                 let address = self.node(args[0]);
@@ -94,6 +95,21 @@ impl Builder<'_> {
             }
             _ => self.arithmetic(op, f.ty(inst), args),
         })
+    }
+
+    fn intrinsic(&mut self, lib: Lib, inst: Value) -> NodeId {
+        let f = self.f;
+        let mut inputs = self.all(f.args(inst));
+        let Some(access) = lib.narrow_access() else {
+            // What it fetches is never looked at, so no store stands in its way.
+            return self.access(Kind::Prefetch, Type::Void, &inputs, Memory::in_object(Object::Constant, 0));
+        };
+        let bytes = i64::from(access.format.bytes());
+        let extends_sign = access.format.is_signed() && !access.is_store;
+        inputs.insert(0, self.constant(Type::I32, if extends_sign { -bytes } else { bytes }));
+        let memory = self.memory(f.args(inst)[usize::from(access.is_store)], f.home(inst));
+        let kind = if access.is_store { Kind::StoreNarrow } else { Kind::LoadNarrow };
+        self.access(kind, type_of(f.ty(inst)), &inputs, memory)
     }
 
     fn arithmetic(&mut self, op: Op, ir_type: ir::Type, args: &[Value]) -> NodeId {

@@ -4,6 +4,7 @@ pub mod arguments;
 pub mod cold_loops;
 pub mod globals;
 pub mod inline;
+pub mod powers;
 pub mod ranges;
 pub mod specialize;
 pub mod unused;

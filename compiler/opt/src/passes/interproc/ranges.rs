@@ -1,5 +1,5 @@
 //! Carries value ranges across calls and through globals, and leaves them on the parameters, calls and loads that they
-//! reach, where `value_ranges` finds them.
+//! reach, where `value_ranges` finds them. Each array keeps the range of its contents, by which it may be narrowed.
 //!
 //! All that is passed to one parameter, returned by one function or stored in one global flows into one *cell*. Cells
 //! start empty, and each function is analysed again until the cells that it reads stop growing.
@@ -75,6 +75,11 @@ pub fn run(module: &mut Module, _: &mut Context) -> bool {
             module[id].set_known_range(value, range);
         }
     }
+    for id in module.global_ids() {
+        let global = &mut module.globals[id.index()];
+        let range = cells[&Place::Content(id)].as_known().filter(|_| global.words > 1);
+        changed |= std::mem::replace(&mut global.range, range) != range;
+    }
     changed
 }
 
@@ -112,7 +117,8 @@ fn flows(f: &Function, memory: &Memory, ranges: &Ranges) -> Cells {
             memory.globals_behind(f, pointer).for_each(|id| join(&mut cells, Place::Content(id), range))
         };
         match (f.op(inst), f.args(inst)) {
-            (Op::Store, &[value, pointer]) => write(pointer, range(value)),
+            (Op::Store, &[value, pointer]) => write(pointer, range(value).intersection(as_subscript(f, memory, inst))),
+            (Op::Call(Callee::Lib(Lib::Undefine)), _) => {}
             (Op::Call(Callee::Lib(Lib::Memset)), &[pointer, byte, _]) if f.as_const(byte) == Some(0) => {
                 write(pointer, range(byte))
             }
@@ -133,4 +139,24 @@ fn flows(f: &Function, memory: &Memory, ranges: &Ranges) -> Cells {
         }
     }
     cells
+}
+
+/// What a store stores may also be the subscript of an array in an access that is sure to be made with it.
+fn as_subscript(f: &Function, memory: &Memory, store: Value) -> Interval {
+    /// How many users of the value are looked at, and how many instructions around the store.
+    const WINDOW: usize = 16;
+    let (value, block, dominators) = (f.arg(store, 0), f.home(store), f.dominators());
+    let before = || std::iter::successors(f.prev(store), |&inst| f.prev(inst)).take(WINDOW);
+    // A call might not return.
+    let after = || std::iter::successors(Some(store), |&inst| f.next(inst)).take(WINDOW).take_while(|&it| f.callee(it).is_none());
+    let is_sure = |access: Value| match f.home(access) {
+        home if home == block => before().chain(after()).any(|inst| inst == access),
+        home => dominators.dominates(home, block),
+    };
+    let bounds = |pointer: Value| {
+        let words = memory.object_words(f, f.as_binary(pointer, Op::Index(4))?.0)?;
+        let is_made = f.users(pointer).take(WINDOW).any(|user| f.access(user).is_some() && is_sure(user));
+        is_made.then(|| Interval::new(0, i64::from(words) - 1))
+    };
+    f.users(value).take(WINDOW).filter_map(bounds).fold(Interval::full(Type::I32), Interval::intersection)
 }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use sysyc_ir::{Args, Block, Cond, Dominators, Function, Op, Table, Type, Value};
 
 use crate::Context;
-use crate::analysis::{Epochs, Memory};
+use crate::analysis::{Crossings, Epochs, Memory};
 
 #[derive(PartialEq, Eq, Hash)]
 struct Expression {
@@ -65,6 +65,7 @@ pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
     let (dominators, epochs) = (f.dominators(), Epochs::new(f, memory));
     let expressions = Scoped(FxHashMap::with_capacity_and_hasher(f.all_insts().count(), Default::default()));
     let mut known = Numbering { expressions, constants: Scoped(FxHashMap::default()), is_tested: Table::default() };
+    let mut crossings = memory.effects.calls.is_recursive(memory.id).then(|| Crossings::new(f));
     let mut changed = false;
     for &block in dominators.preorder() {
         known.learn_from_branch(f, block);
@@ -84,7 +85,8 @@ pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
             let Some(scope) = scope.filter(|_| f.callee(inst).is_none() || f.ty(inst) != Type::Ptr) else { continue };
             let expression = Expression::new(f.op(inst), f.ty(inst), f.args(inst), scope);
             let stack = known.expressions.0.entry(expression).or_default();
-            match innermost(stack, &dominators, block) {
+            let may_reuse = |&earlier: &Value| crossings.as_mut().is_none_or(|it| it.may_reuse(f, earlier, inst));
+            match innermost(stack, &dominators, block).filter(may_reuse) {
                 Some(earlier) => {
                     f.replace(inst, earlier);
                     changed = true;

@@ -1,0 +1,9 @@
+//! Passes that store data otherwise than the program declares it. No address escapes from SysY, so none can tell.
+
+mod array;
+mod grouping;
+pub mod records;
+mod rewrite;
+pub mod rows;
+pub mod statics;
+mod usage;
