@@ -125,6 +125,7 @@ foreach name = ["sub", "sdiv", "srem", "shl", "sra", "srl"] in def name : Binary
 foreach name = ["fsub", "fdiv"] in def name : Binary<Floats>;
 foreach name = ["abs", "ctpop", "ctlz"] in def name : Unary<Ints>;
 def fneg : Unary<Floats>;
+def fabs : Unary<Floats>;
 foreach name = ["sext", "zext", "trunc", "sitofp", "fptosi", "bitcast"] in def name : Conversion;
 
 // The bits of a float widened to a double, for a variadic call.

@@ -74,6 +74,7 @@ pub fn element(op: Op, ty: Type, [a, b, c]: [i64; 3]) -> Option<i64> {
         Op::FMul => bits_of(x * y),
         Op::FDiv => bits_of(x / y),
         Op::FNeg => bits_of(-x),
+        Op::FAbs => bits_of(x.abs()),
         // All ones: a mask lane, which normalizes to 1 as an `i1`.
         Op::Cmp(cond) => -i64::from(compare(cond, a, b)),
         Op::FCmp(cond) => -i64::from(compare_floats(cond, x, y)),

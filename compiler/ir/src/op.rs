@@ -319,6 +319,7 @@ pub enum Op {
     FMul,
     FDiv,
     FNeg,
+    FAbs,
     Cmp(Cond),
     FCmp(FCond),
     /// `(condition, if true, if false)`. Vectors are selected by a mask.

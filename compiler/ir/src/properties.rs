@@ -96,6 +96,7 @@ table! {
         FMul       "fmul"     Pure       Alike(2, FLOATS),  Commutative;
         FDiv       "fdiv"     Pure       Alike(2, FLOATS),  None;
         FNeg       "fneg"     Pure       Alike(1, FLOATS),  None;
+        FAbs       "fabs"     Pure       Alike(1, FLOATS),  None;
         SExt       "sext"     Pure       Converts(&[(I32, I64)]), None;
         ZExt       "zext"     Pure       Converts(&[(I1, I32), (I32, I64)]), None;
         Trunc      "trunc"    Pure       Converts(&[(I64, I32)]), None;

@@ -32,6 +32,7 @@ impl Printer<'_> {
             Op::FMul => self.binary("fmul", args),
             Op::FDiv => self.binary("fdiv", args),
             Op::FNeg => format!("fneg {operands}"),
+            Op::FAbs => self.intrinsic("fabs", ty, args),
             Op::Div => self.division("sdiv", args),
             Op::Rem => self.division("srem", args),
             Op::MulHi => self.high_product("sext", args),

@@ -27,10 +27,12 @@ defm FDIVS : FloatBinary<"fdiv", fdiv, FloatDiv>;
 
 def FNMULS : TwoInputs<"fnmul", FPR32, FPR32, FloatArith>;
 def FNEGS  : OneInput<"fneg", FPR32, FPR32, FloatMove>;
+def FABSS  : OneInput<"fabs", FPR32, FPR32, FloatMove>;
 def SCVTF  : OneInput<"scvtf", FPR32, GPR32, FloatArith>;
 def FCVTZS : OneInput<"fcvtzs", GPR32, FPR32, FloatArith>;
 def : Pat<(fneg (fmul FPR32:$a, FPR32:$b)), (FNMULS $a, $b)>;
 def : Pat<(fneg FPR32:$a), (FNEGS $a)>;
+def : Pat<(fabs FPR32:$a), (FABSS $a)>;
 def : Pat<(sitofp GPR32:$a), (SCVTF $a)>;
 def : Pat<(fptosi FPR32:$a), (FCVTZS $a)>;
 

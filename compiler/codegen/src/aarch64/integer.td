@@ -135,6 +135,7 @@ def : Pat<(i64 (zext GPR32:$a)), (i64 (UXTW $a))>;
 def : Pat<(i32 (zext (i1 GPR32:$a))), (i32 $a)>;
 def : Pat<(i32 (trunc GPR64:$a)), (i32 $a)>;
 def : Pat<(shl (shared (sext (i32 GPR32:$a))), shift32:$by), (SBFIZ $a, $by)>;
+def : Pat<(shl (shared (sext (i32 GPR32:$a))), 32), (i64 (LSLXri $a, 32))>;
 
 multiclass Extendable<string mnemonic, Node node, Node extension, string extend> {
   def "" : Instruction<(outs GPR64sp:$d), (ins GPR64sp:$n, GPR32:$m, extend_shift:$by),

@@ -12,7 +12,7 @@ def : Price<["Min", "Max", "Abs", "Clz"], vector, [SMINV4]>;
 def : Price<["PopCount"], vector, [CNT, UADDLP8, UADDLP16]>;
 def : Price<["FAdd", "FSub", "FMul", "IntToFloat", "FloatToInt"], vector, [FADDV]>;
 def : Price<["FDiv"], vector, [FDIVV]>;
-def : Price<["FNeg"], vector, [FNEGV]>;
+def : Price<["FNeg", "FAbs"], vector, [FNEGV]>;
 def : Price<["Cmp"], vector, [CMGT]>;
 def : Price<["FCmp"], vector, [FCMGT]>;
 def : Price<["Select"], vector, [BIT]>;
@@ -36,7 +36,7 @@ def : Price<["Select"], ["F32"], [FCSEL]>;
 def : Price<["Load"], ["F32"], [LDRS]>;
 def : Price<["FAdd", "FSub", "FMul", "IntToFloat", "FloatToInt"], [], [FADDS]>;
 def : Price<["FDiv"], [], [FDIVS]>;
-def : Price<["FNeg"], [], [FNEGS]>;
+def : Price<["FNeg", "FAbs"], [], [FNEGS]>;
 def : Price<["FCmp"], [], [FCMP]>;
 def : Price<["Bitcast"], [], [FMOVSW]>;
 

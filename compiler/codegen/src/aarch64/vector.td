@@ -81,6 +81,7 @@ defm FDIVV  : VectorBinary<"fdiv", fdiv, VectorDiv>;
 defm ABSV    : VectorUnary<"abs", abs, VectorAlu>;
 defm CLZV    : VectorUnary<"clz", ctlz, VectorAlu>;
 defm FNEGV   : VectorUnary<"fneg", fneg, VectorAlu>;
+defm FABSV   : VectorUnary<"fabs", fabs, VectorAlu>;
 defm SCVTFV  : VectorUnary<"scvtf", sitofp, VectorFloat>;
 defm FCVTZSV : VectorUnary<"fcvtzs", fptosi, VectorFloat>;
 

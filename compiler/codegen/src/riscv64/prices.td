@@ -9,7 +9,8 @@ def : Price<["ZExt"], ["I64"], [SLLI, SRLI]>;
 
 def : Price<["Select"], ["F32"], [BEQ, FMV_S]>;
 def : Price<["Load"], ["F32"], [FLW]>;
-def : Price<["FAdd", "FSub", "FMul", "FNeg", "FCmp", "IntToFloat", "FloatToInt", "Bitcast"], scalar, [FADD_S]>;
+def : Price<["FAdd", "FSub", "FMul", "FCmp", "IntToFloat", "FloatToInt", "Bitcast"], scalar, [FADD_S]>;
+def : Price<["FNeg", "FAbs"], scalar, [FNEG_S]>;
 def : Price<["FDiv"], scalar, [FDIV_S]>;
 
 def : Price<["Add", "Sub", "And", "Or", "Xor", "Shl", "LShr", "AShr", "Cmp", "Trunc", "PtrAdd"], scalar, [ADD]>;

@@ -57,7 +57,12 @@ pub fn multiply_add_modulo(b: &mut Builder, start: Value, factor: Value, times: 
 /// `(x + y) % modulus` for scalars or vectors in `0..modulus`.
 pub fn add_residues(b: &mut Builder, x: Value, y: Value, modulus: Value) -> Value {
     let sum = b.add(x, y);
-    let excess = b.sub(sum, modulus);
+    reduce_once(b, sum, modulus)
+}
+
+/// `x % modulus` for a scalar or a vector in `0..2 * modulus`, without a select.
+pub fn reduce_once(b: &mut Builder, x: Value, modulus: Value) -> Value {
+    let excess = b.sub(x, modulus);
     let is_negative = b.ashr_const(excess, 31);
     let correction = b.and(is_negative, modulus);
     b.add(excess, correction)

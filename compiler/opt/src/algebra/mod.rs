@@ -2,9 +2,10 @@
 
 mod formulas;
 mod interval;
+mod invariant_divisor;
 mod known_bits;
 mod linear;
 mod polynomial;
 mod reciprocal;
 
-pub use self::{formulas::*, interval::*, known_bits::*, linear::*, polynomial::*, reciprocal::*};
+pub use self::{formulas::*, interval::*, invariant_divisor::*, known_bits::*, linear::*, polynomial::*, reciprocal::*};

@@ -3,7 +3,7 @@
 
 use sysyc_ir::{Builder, Op, Type, Value};
 
-use crate::algebra::{Reciprocal, by_power_of_two};
+use crate::algebra::{Reciprocal, ShortReciprocal, by_power_of_two};
 
 /// `op` is `Div` or `Rem`, and `divisor` a constant or a `splat`.
 pub fn divide_lanes(b: &mut Builder, op: Op, dividend: Value, divisor: Value, is_non_negative: bool) -> Value {
@@ -57,17 +57,7 @@ impl Divisor {
 
     fn variable(b: &mut Builder, splatted: Value) -> Divisor {
         let divisor = b.f.arg(splatted, 0);
-        let magnitude = b.unary(Op::Abs, divisor);
-        // One less than the rounded-up logarithm, but not below zero.
-        let below = b.add_const(magnitude, -1);
-        let below = b.or_const(below, 1);
-        let leading_zeros = b.unary(Op::Clz, below);
-        let shift = b.xor_const(leading_zeros, 31);
-        let (power, wide_shift, wide_magnitude) = (b.f.constant(Type::I64, 1 << 32), b.zext(shift), b.zext(magnitude));
-        let power = b.shl(power, wide_shift);
-        let multiplier = b.binary(Op::Div, power, wide_magnitude);
-        let multiplier = b.trunc(multiplier);
-        let multiplier = b.add_const(multiplier, 1);
+        let ShortReciprocal { multiplier, shift, magnitude } = ShortReciprocal::emit(b, divisor);
         let sign = b.binary_const(Op::Min, divisor, 1);
         let sign = b.binary_const(Op::Max, sign, -1);
         let [multiplier, shift, magnitude, sign] =

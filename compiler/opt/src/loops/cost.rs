@@ -10,12 +10,19 @@ use crate::loops::{Level, Loop, Nest};
 /// What is taken for the work of a function that is called, in issue slots.
 const CALLEE_SLOTS: u32 = 130;
 
-/// The steps of a scalar division by a reciprocal that was computed ahead of the loop.
-const BY_RECIPROCAL: [Op; 4] = [Op::Shl, Op::MulHi, Op::LShr, Op::Add];
+/// The steps of a scalar `Div` or `Rem` by a reciprocal that was computed ahead of the loop.
+fn by_reciprocal(op: Op, machine: Machine) -> &'static [Op] {
+    use Op::*;
+    match op {
+        Div => &[Shl, Mul, AShr, Add],
+        _ if machine.widening_multiply => &[Shl, Mul, AShr, Sub, Mul],
+        _ => &[Mul, Mul, And, Sub],
+    }
+}
 
-/// Whether that is faster than the divider.
-pub fn reciprocal_pays(machine: Machine) -> bool {
-    total(machine, &BY_RECIPROCAL, Type::I64).latency < machine.cost(Op::Div, Type::I32).latency
+/// The cycles by which that is faster than the divider.
+pub fn reciprocal_gain(op: Op, machine: Machine) -> u32 {
+    machine.cost(op, Type::I32).latency.saturating_sub(total(machine, by_reciprocal(op, machine), Type::I32).latency)
 }
 
 fn total(machine: Machine, steps: &[Op], ty: Type) -> Cost {
@@ -53,8 +60,7 @@ pub fn cost_as(f: &Function, inst: Value, is_wide: bool, machine: Machine) -> Co
         Div | Rem if is_power => &[AShr, LShr, Add, AShr],
         Div if constant.is_some() || is_wide => &[Mul, AShr, AShr, Sub],
         Rem if constant.is_some() || is_wide => &[Mul, AShr, AShr, Sub, Mul, Sub],
-        Div if reciprocal_pays(machine) && is_invariant(f.arg(inst, 1)) => &BY_RECIPROCAL,
-        Rem if reciprocal_pays(machine) && is_invariant(f.arg(inst, 1)) => &[Shl, MulHi, LShr, Add, Mul, Sub],
+        Div | Rem if is_invariant(f.arg(inst, 1)) && reciprocal_gain(op, machine) > 0 => by_reciprocal(op, machine),
         _ => &[op],
     };
     total(machine, steps, ty)

@@ -54,11 +54,12 @@ pub const PHASES: &[Phase] = &[
         "common-code pre licm promote promote-checked dead-stores if-convert TIDY",
     ]},
     Phase { name: "vectors", expects: Form::Rotated, steps: &[
-        "prefetch incumbent dce vectorize-outer dce vectorize TIDY",
+        "prefetch incumbent dce vectorize-outer in-step dce vectorize TIDY",
         "slp",
     ]},
     Phase { name: "machine", expects: Form::Pointers, steps: &[
-        "load-elimination phis range-checks remainders division addresses simplify gvn dce",
+        "load-elimination phis range-checks remainders kept-reciprocals carried-remainders division",
+        "addresses simplify gvn dce",
         "licm strength-reduction unroll lftr TIDY",
         "unroll-full sccp cfg ranges TIDY",
         "licm sink early-loads short-fills records prefetch-streams unused exclusive",
@@ -97,6 +98,7 @@ const ORDER: &[(&str, &str, &str)] = &[
     ("incumbent", "vectorize", "it makes the searches that the vectorizer knows"),
     ("vectorize", "division", "vector division has its own expansion"),
     ("remainders", "division", "it shortens remainders that would otherwise be expanded"),
+    ("kept-reciprocals", "carried-remainders", "a loop that waits for the divider does not wait for its recurrence"),
     ("addresses", "strength-reduction", "neighbours share a pointer only once their offsets are split off"),
     ("strength-reduction", "unroll", "the copies of the body then share their pointers"),
     ("unroll", "lftr", "unrolling needs the counter that this retires"),

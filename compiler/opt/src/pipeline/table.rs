@@ -70,7 +70,8 @@ const PASSES: &[Pass] = passes! {
 
     "promote-checked" WithMemory memory::promote::checked, "keep a word in a register if a check shows that nothing else reaches it";
     "incumbent" WithMemory vector::incumbent::run, "keep the best element of a search in a register";
-    "vectorize-outer" WithMemory vector::outer::run, "run several iterations of an outer loop in step, in vectors";
+    "vectorize-outer" WithMemory vector::outer::in_vectors, "run several iterations of an outer loop in step, in vectors";
+    "in-step" WithMemory vector::outer::in_scalars, "run several iterations of an outer loop in step, in scalars";
     "slp" | "vectorize-straight" WithMemory vector::slp::run, "pack like operations of a block into vectors";
     "vectorize" WithMemory vector::innermost::run, "run several iterations of an innermost loop at once, in vectors";
 
@@ -84,6 +85,8 @@ const PASSES: &[Pass] = passes! {
     "tables" Module lower::tables::run, "turn chains of tests into look-up and jump tables";
     "range-checks" Local lower::range_checks::run, "test both ends of a range at once";
     "remainders" Local lower::remainders::run, "reduce a running sum by subtraction";
+    "kept-reciprocals" Module lower::kept_reciprocals::run, "keep in memory the reciprocals of divisors that come back";
+    "carried-remainders" Local lower::carried_remainders::run, "fold the factor of a hash or a random generator into the reciprocal";
     "division" Local lower::division::run, "divide by constants and invariants with a multiplication";
     "addresses" Local lower::addresses::run, "split constant offsets off addresses";
     "short-fills" Local lower::short_fills::run, "clear small arrays with stores";

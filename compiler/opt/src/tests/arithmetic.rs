@@ -1,9 +1,9 @@
 //! Intervals, polynomials, conditions and reciprocals.
 
-use sysyc_ir::{Cond, Op, Type, Value, eval};
+use sysyc_ir::{Builder, Cond, Function, Op, Type, Value, eval};
 
 use super::edge_ints;
-use crate::algebra::{Interval, Polynomial, Reciprocal};
+use crate::algebra::{Interval, LongReciprocal, Polynomial, Reciprocal, ShortReciprocal, Signs};
 use crate::loops::Condition;
 
 fn short_intervals() -> Vec<Interval> {
@@ -116,6 +116,31 @@ fn a_reciprocal_gives_every_quotient() {
         let near_last_multiple = (-2..=0).map(|by| i64::from(i32::MAX) / divisor * divisor + by).flat_map(|x| [x, -x]);
         for x in edge_ints(400).into_iter().chain(near_last_multiple) {
             assert_eq!(((x * multiplier) >> shift) + i64::from(x < 0), x / divisor, "{x} / {divisor}");
+        }
+    }
+}
+
+#[test]
+fn a_reciprocal_that_is_made_at_run_time_gives_what_the_divider_does() {
+    let mut f = Function::new("folded", &[], Type::Void);
+    let entry = f.entry();
+    let b = &mut Builder::at_end(&mut f, entry);
+    let ints = || edge_ints(5).into_iter().chain([641, 65_536, -65_537, 998_244_353, 1 << 30, (1 << 30) + 1]);
+    for (x, divisor) in ints().flat_map(|x| ints().map(move |divisor| (x, divisor))) {
+        let exact = Signs::of(Interval::new(x, x), Interval::new(divisor, divisor));
+        let [x, d] = [x, divisor].map(|it| b.f.constant(Type::I32, it));
+        let (quotient, remainder) = (b.binary(Op::Div, x, d), b.binary(Op::Rem, x, d));
+        for signs in [exact, Signs::of(Interval::full(Type::I32), Interval::full(Type::I32))] {
+            let (short, long) = (ShortReciprocal::emit(b, d), LongReciprocal::emit(b, d));
+            assert_eq!([short.remainder(b, x, signs), long.remainder(b, x, signs)], [remainder; 2], "% {divisor}");
+            if divisor != 0 {
+                assert_eq!([short.quotient(b, x, d, signs), long.quotient(b, x, signs)], [quotient; 2], "/ {divisor}");
+            }
+            if divisor > 0 {
+                let seed = LongReciprocal::emit_seed(b, d);
+                let kept = LongReciprocal::of_positive(b, d, seed);
+                assert_eq!([kept.quotient(b, x, signs), kept.remainder(b, x, signs)], [quotient, remainder]);
+            }
         }
     }
 }

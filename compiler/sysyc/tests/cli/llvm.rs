@@ -101,7 +101,7 @@ fn instructions() -> Vec<(String, &'static str, &'static str)> {
     add("fadd fsub fmul", "f32", "%fa, %fb");
     add("fadd fsub fmul", "v4f32", "%ua, %ua");
     add("fdiv", "f32", "%fa, 3.0:f32");
-    add("fneg", "f32", "%fa");
+    add("fneg fabs", "f32", "%fa");
     add("ftoi", "i32", "%fa");
     add("ftoi", "v4i32", "%ua");
     add("zext", "i64", "%a");

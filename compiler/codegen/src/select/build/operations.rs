@@ -31,6 +31,7 @@ fn kind_of(op: Op) -> Kind {
         Op::FMul => Kind::Fmul,
         Op::FDiv => Kind::Fdiv,
         Op::FNeg => Kind::Fneg,
+        Op::FAbs => Kind::Fabs,
         Op::Select => Kind::Select,
         Op::SExt => Kind::Sext,
         Op::ZExt => Kind::Zext,

@@ -1,17 +1,28 @@
 //! Replaces `i32` division and remainder by multiplication, for constant divisors and for those that a loop does not
 //! change. After Granlund and Montgomery, "Division by Invariant Integers using Multiplication".
+//!
+//! ```text
+//! loop { q = x / d }      =>      r = 2^k / d + 1;  loop { q = x * r >> k }
+//! ```
 
-use rustc_hash::FxHashMap;
-use sysyc_ir::{Block, Builder, Cond, Function, Machine, Op, Type, Value};
+use std::collections::BTreeMap;
+
+use sysyc_ir::{Block, Builder, Cond, Frequencies, Function, Machine, Op, Type, Value};
 
 use crate::Context;
-use crate::algebra::{Interval, Reciprocal, by_power_of_two};
-use crate::loops::{AllLoops, Loop, reciprocal_pays, value_ranges};
+use crate::algebra::{Interval, LongReciprocal, Reciprocal, ShortReciprocal, Signs, by_power_of_two};
+use crate::loops::{AllLoops, Loop, reciprocal_gain, value_ranges};
 
-/// An invariant divisor's reciprocal has this many fraction bits.
-const FRACTION_BITS: u32 = 62;
 /// A longer loop outgrows the instruction cache, so one short instruction beats several fast ones.
 const MAX_LOOP_SIZE: usize = 4000;
+/// What a reciprocal takes besides its own division, in cycles.
+const SET_UP_COST: u32 = 8;
+
+struct Division {
+    inst: Value,
+    dividend: Interval,
+    signs: Signs,
+}
 
 pub fn run(f: &mut Function, cx: &mut Context) -> bool {
     let is_division = |f: &Function, inst| matches!(f.op(inst), Op::Div | Op::Rem) && f.ty(inst) == Type::I32;
@@ -23,29 +34,41 @@ pub fn run(f: &mut Function, cx: &mut Context) -> bool {
     let mut loops = Loop::all(f);
     loops.retain(|lp| lp.size(f) <= MAX_LOOP_SIZE);
     let ranges = value_ranges(f);
-    let dividends: Vec<Interval> = divisions.iter().map(|&inst| ranges.at(f, f.arg(inst, 0), f.home(inst))).collect();
-    let mut reciprocals = FxHashMap::default();
-    let mut changed = false;
-    for (inst, range) in divisions.into_iter().zip(dividends) {
-        let (op, x, divisor) = (f.op(inst), f.arg(inst, 0), f.arg(inst, 1));
-        let range = if range.is_empty() { Interval::full(Type::I32) } else { range };
-        let replacement = if let Some(constant) = f.as_const(divisor) {
-            (constant != 0).then(|| by_constant(&mut Builder::before(f, inst), machine, inst, range, constant))
-        } else if let Some(preheader) = reciprocal_place(f, &loops, machine, inst) {
-            let reciprocal =
-                *reciprocals.entry((preheader, divisor)).or_insert_with(|| reciprocal(f, preheader, divisor));
-            let b = &mut Builder::before(f, inst);
-            let quotient = by_reciprocal(b, x, reciprocal);
-            Some(if op == Op::Div { quotient } else { remainder(b, x, quotient, divisor) })
-        } else {
-            shared_quotient(f, inst).map(|quotient| remainder(&mut Builder::before(f, inst), x, quotient, divisor))
-        };
-        if let Some(replacement) = replacement {
-            f.replace(inst, replacement);
-            changed = true;
+    let mut by_invariant: BTreeMap<(Block, Value), Vec<Division>> = BTreeMap::new();
+    let mut others = Vec::new();
+    for &inst in &divisions {
+        let [dividend, divisor] = [0, 1].map(|operand| ranges.at(f, f.arg(inst, operand), f.home(inst)));
+        let dividend = if dividend.is_empty() { Interval::full(Type::I32) } else { dividend };
+        let division = Division { inst, dividend, signs: Signs::of(dividend, divisor) };
+        match reciprocal_place(f, &loops, inst) {
+            Some(preheader) => by_invariant.entry((preheader, f.arg(inst, 1))).or_default().push(division),
+            None => others.push(division),
         }
     }
-    changed
+    let frequencies = (!by_invariant.is_empty()).then(|| Frequencies::new(f)).unwrap_or_default();
+    let set_up = (machine.cost(Op::Div, Type::I64).latency + SET_UP_COST) as f32;
+    for ((preheader, _), group) in by_invariant {
+        let gain = |it: &Division| frequencies.block(f.home(it.inst)) * reciprocal_gain(f.op(it.inst), machine) as f32;
+        if cx.options.minimum_thresholds || group.iter().map(gain).sum::<f32>() >= frequencies.block(preheader) * set_up {
+            by_reciprocal(f, machine, preheader, &group);
+        } else {
+            others.extend(group);
+        }
+    }
+    for Division { inst, dividend, .. } in others {
+        let (x, divisor) = (f.arg(inst, 0), f.arg(inst, 1));
+        let replacement = match f.as_const(divisor) {
+            Some(0) => None,
+            Some(constant) => Some(by_constant(&mut Builder::before(f, inst), machine, inst, dividend, constant)),
+            None => has_quotient_beside(f, inst).then(|| {
+                let b = &mut Builder::before(f, inst);
+                let quotient = b.binary(Op::Div, x, divisor);
+                remainder(b, x, quotient, divisor)
+            }),
+        };
+        replacement.into_iter().for_each(|replacement| f.replace(inst, replacement));
+    }
+    divisions.iter().any(|&inst| f.block_of(inst).is_none())
 }
 
 fn remainder(b: &mut Builder, x: Value, quotient: Value, divisor: Value) -> Value {
@@ -53,14 +76,13 @@ fn remainder(b: &mut Builder, x: Value, quotient: Value, divisor: Value) -> Valu
     b.sub(x, multiple)
 }
 
-/// For a remainder whose quotient is wanted too: the quotient, to be merged with the other.
-fn shared_quotient(f: &mut Function, rem: Value) -> Option<Value> {
-    let (x, divisor) = f.as_binary(rem, Op::Rem)?;
-    let div = f.users(x).take(32).find(|&user| f.as_binary(user, Op::Div) == Some((x, divisor)))?;
-    let dominators = f.dominators();
-    let (a, b) = (f.home(div), f.home(rem));
-    (dominators.dominates(a, b) || dominators.dominates(b, a))
-        .then(|| Builder::before(f, rem).binary(Op::Div, x, divisor))
+/// Whether this is a remainder whose quotient is wanted too, so that one computation can serve both.
+fn has_quotient_beside(f: &Function, rem: Value) -> bool {
+    let Some((x, divisor)) = f.as_binary(rem, Op::Rem) else { return false };
+    f.users(x).take(32).filter(|&user| f.as_binary(user, Op::Div) == Some((x, divisor))).any(|div| {
+        let (dominators, a, b) = (f.dominators(), f.home(div), f.home(rem));
+        dominators.dominates(a, b) || dominators.dominates(b, a)
+    })
 }
 
 /// `x % 2`: the lowest bit and the sign are found side by side, which is a step shorter than rounding first.
@@ -131,27 +153,40 @@ fn indivisibility(b: &mut Builder, x: Value, divisor: i64) -> Value {
     b.zext(is_off)
 }
 
-/// The preheader of the outermost loop that leaves the divisor alone, if the division is worth replacing.
-fn reciprocal_place(f: &Function, loops: &AllLoops, machine: Machine, inst: Value) -> Option<Block> {
-    let outermost = loops.around(f.home(inst)).take_while(|lp| lp.is_invariant(f, f.arg(inst, 1))).last()?;
-    let pays = reciprocal_pays(machine) && !f.hints(outermost.header).remainder;
-    pays.then(|| outermost.preheader(f))
+/// The preheader of the outermost loop that leaves a variable divisor alone, unless that loop is sure to be short.
+fn reciprocal_place(f: &Function, loops: &AllLoops, inst: Value) -> Option<Block> {
+    let (x, divisor) = (f.arg(inst, 0), f.arg(inst, 1));
+    let is_invariant = |lp: &&Loop| f.as_const(divisor).is_none() && lp.is_invariant(f, divisor);
+    let outermost = loops.around(f.home(inst)).take_while(is_invariant).last()?;
+    // A number that is divided again and again is soon used up.
+    let is_short = outermost.carries(f, x) && f.as_binary(outermost.next(f, x), Op::Div) == Some((x, divisor));
+    (!is_short && !f.hints(outermost.header).remainder).then(|| outermost.preheader(f))
 }
 
-/// `2^62 / divisor`, rounded away from zero and then some. The error times any dividend stays below one.
-fn reciprocal(f: &mut Function, preheader: Block, divisor: Value) -> Value {
-    let b = &mut Builder::at_end(f, preheader);
-    let (one, wide) = (b.f.constant(Type::I64, 1 << FRACTION_BITS), b.sext(divisor));
-    let (quotient, sign) = (b.binary(Op::Div, one, wide), b.ashr_const(wide, 63));
-    let away = b.or_const(sign, 1);
-    b.add(quotient, away)
-}
-
-fn by_reciprocal(b: &mut Builder, x: Value, reciprocal: Value) -> Value {
-    let wide = b.sext(x);
-    let scaled = b.shl_const(wide, (64 - FRACTION_BITS).into());
-    let floor = b.binary(Op::MulHi, scaled, reciprocal);
-    let is_negative = b.lshr_const(floor, 63);
-    let (floor, is_negative) = (b.trunc(floor), b.trunc(is_negative));
-    b.add(floor, is_negative)
+/// Replaces divisions by one divisor.
+fn by_reciprocal(f: &mut Function, machine: Machine, preheader: Block, group: &[Division]) {
+    let divisor = f.arg(group[0].inst, 1);
+    if machine.widening_multiply {
+        let reciprocal = ShortReciprocal::emit(&mut Builder::at_end(f, preheader), divisor);
+        for &Division { inst, signs, .. } in group {
+            let (op, x, b) = (f.op(inst), f.arg(inst, 0), &mut Builder::before(f, inst));
+            let result =
+                if op == Op::Div { reciprocal.quotient(b, x, divisor, signs) } else { reciprocal.remainder(b, x, signs) };
+            f.replace(inst, result);
+        }
+        return;
+    }
+    let reciprocal = LongReciprocal::emit(&mut Builder::at_end(f, preheader), divisor);
+    // From the quotient, a remainder takes fewer instructions but longer. That is bad if the next iteration waits for it.
+    let from_quotient = |it: &Division| has_quotient_beside(f, it.inst) && f.users(it.inst).all(|user| f.op(user) != Op::Phi);
+    for (&Division { inst, signs, .. }, from_quotient) in group.iter().zip(group.iter().map(from_quotient).collect::<Vec<_>>()) {
+        let (op, x, b) = (f.op(inst), f.arg(inst, 0), &mut Builder::before(f, inst));
+        let result = if op == Op::Rem && !from_quotient {
+            reciprocal.remainder(b, x, signs)
+        } else {
+            let quotient = reciprocal.quotient(b, x, signs);
+            if op == Op::Div { quotient } else { remainder(b, x, quotient, divisor) }
+        };
+        f.replace(inst, result);
+    }
 }

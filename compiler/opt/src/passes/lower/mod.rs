@@ -2,7 +2,9 @@
 
 pub mod addresses;
 pub mod branches;
+pub mod carried_remainders;
 pub mod division;
+pub mod kept_reciprocals;
 pub mod legalize;
 pub mod old_values;
 pub mod range_checks;

@@ -1,21 +1,33 @@
-//! Shortens `x % m` where `x` is at most a little past `m`, as in a running sum modulo a constant.
+//! Shortens `x % m` where `x` is at most a little past `m`: a running sum, a step round a ring, a distance in one.
 //!
-//! If ranges show that, a conditional subtraction does it. If the sum goes round a loop and the ranges leave it
-//! open, a test picks between the short way and the division, so that the division leaves the loop's critical path.
+//! ```text
+//! (i + 1) % m           =>      if (0 <= i + 1 < m) i + 1  else  (i + 1) % m
+//! (a - b + m) % m       =>      if (0 <= x < 2m)  x < m ? x : x - m  else  x % m
+//! ```
+//!
+//! Where ranges show that the short way is right, the test goes. Otherwise the form of `x` is only a reason to expect
+//! that the test holds; a wrong guess costs time, and nothing else.
 
+use std::cell::LazyCell;
+
+use rustc_hash::FxHashSet;
 use sysyc_ir::{Builder, Cond, Function, Machine, Op, Type, Value};
 
 use crate::Context;
-use crate::algebra::Interval;
-use crate::analysis::Ranges;
-use crate::loops::value_ranges;
+use crate::algebra::{Interval, Linear, reduce_once};
+use crate::analysis::{Ranges, base_of};
+use crate::loops::{constant_step, value_ranges};
 
 /// A sum that grows by less than this part of the modulus passes it seldom enough for a branch.
 const RARELY: i64 = 24;
 /// Against a smaller modulus, an unknown addend is likely to be large.
 const LARGE_MODULUS: i64 = 1 << 19;
+/// A constant up to this is taken to be small beside a variable modulus.
+const SMALL_STEP: i32 = 2;
 /// Each test splits a block.
 const MAX_TESTS: usize = 200;
+/// How many phis and selects are searched for a remainder.
+const MAX_MERGES: usize = 8;
 
 enum Form {
     /// In `0..2m`.
@@ -24,31 +36,30 @@ enum Form {
     EitherWay,
     /// Nearly always in `-m..m` already.
     RarelyNeeded,
+    /// Nearly always in `0..m`, and else probably in `0..2m`.
+    Step,
     /// Probably in `0..2m`.
     TrySubtract,
 }
 
 pub fn run(f: &mut Function, cx: &mut Context) -> bool {
     let is_candidate = |&inst: &Value| {
-        let modulus = f.as_binary_const(inst, Op::Rem).map_or(0, |(_, modulus)| modulus);
-        f.ty(inst) == Type::I32 && (3..=1 << 30).contains(&modulus) && modulus.count_ones() > 1
+        let is_dear = |modulus: i64| (3..=1 << 30).contains(&modulus) && modulus.count_ones() > 1;
+        f.op(inst) == Op::Rem && f.ty(inst) == Type::I32 && f.as_const(f.arg(inst, 1)).is_none_or(is_dear)
     };
     let candidates: Vec<Value> = f.all_insts().filter(is_candidate).collect();
-    if candidates.is_empty() {
-        return false;
-    }
-    let ranges = value_ranges(f);
-    let plans: Vec<_> =
-        candidates.into_iter().filter_map(|rem| Some((rem, choose(f, &ranges, cx.machine(), rem)?))).collect();
+    let (machine, ranges, residues) = (cx.machine(), LazyCell::new(|| value_ranges(f)), Residues::new(f, &candidates));
+    let choose = |rem| by_ranges(f, &ranges, machine, rem).or_else(|| residues.by_form(f, &ranges, machine, rem));
+    let plans: Vec<_> = candidates.iter().filter_map(|&rem| Some((rem, choose(rem)?))).collect();
     for (count, (rem, form)) in plans.iter().rev().enumerate() {
         if count < MAX_TESTS || matches!(form, Form::Subtract | Form::EitherWay) {
-            rewrite(f, *rem, form);
+            rewrite(f, machine, *rem, form);
         }
     }
     !plans.is_empty()
 }
 
-fn choose(f: &Function, ranges: &Ranges, machine: Machine, rem: Value) -> Option<Form> {
+fn by_ranges(f: &Function, ranges: &Ranges, machine: Machine, rem: Value) -> Option<Form> {
     let ((x, modulus), block) = (f.as_binary_const(rem, Op::Rem)?, f.home(rem));
     let range = ranges.at(f, x, block);
     let growth = growth_per_round(f, ranges, rem, x, 3);
@@ -75,22 +86,102 @@ fn growth_per_round(f: &Function, ranges: &Ranges, rem: Value, sum: Value, depth
     })
 }
 
-fn rewrite(f: &mut Function, rem: Value, form: &Form) {
-    let (x, modulus) = (f.arg(rem, 0), f.as_const(f.arg(rem, 1)).unwrap_or(1));
+/// Guesses which values are already reduced.
+struct Residues {
+    /// Each array in which the function stores remainders, with their modulus.
+    arrays: FxHashSet<(Value, Value)>,
+}
+
+impl Residues {
+    fn new(f: &Function, remainders: &[Value]) -> Residues {
+        let stores = remainders.iter().flat_map(|&rem| f.users(rem).map(move |user| (user, f.arg(rem, 1))));
+        let stores = stores.filter(|&(user, _)| f.op(user) == Op::Store);
+        Residues { arrays: stores.map(|(store, modulus)| (base_of(f, f.arg(store, 1)), modulus)).collect() }
+    }
+
+    fn is_likely(&self, f: &Function, value: Value, modulus: Value) -> bool {
+        let mut work = vec![value];
+        (0..MAX_MERGES).any(|at| {
+            let Some(&value) = work.get(at) else { return false };
+            match f.op(value) {
+                Op::Rem => return f.arg(value, 1) == modulus,
+                Op::Load => return self.arrays.contains(&(base_of(f, f.arg(value, 0)), modulus)),
+                Op::Phi | Op::Select => work.extend(f.args(value).iter().filter(|&&arg| f.ty(arg) == Type::I32)),
+                _ => {}
+            }
+            false
+        })
+    }
+
+    fn by_form(&self, f: &Function, ranges: &Ranges, machine: Machine, rem: Value) -> Option<Form> {
+        let (x, modulus) = f.as_binary(rem, Op::Rem)?;
+        let mut sum = Linear::expanding(f, x, |inst| inst != modulus && matches!(f.op(inst), Op::Add | Op::Sub));
+        let constant = f.as_const(modulus);
+        // A program adds the modulus to make up for a difference that is a little below zero.
+        let adds_modulus = constant.map_or(sum.factor(modulus) == 1, |it| {
+            sum.constant > SMALL_STEP && (i64::from(sum.constant) - it).abs() <= SMALL_STEP.into()
+        });
+        sum.add_term(modulus, -i32::from(adds_modulus && constant.is_none()));
+        let is_large = |value| {
+            let is_counter = f.op(value) == Op::Phi && constant_step(f, &f.loops(), value).is_some();
+            let is_bounded = || f.users(value).chain(f.args(value).iter().flat_map(|&it| f.users(it))).take(32).any(|user| {
+                matches!(f.op(user), Op::Cmp(_)) && f.args(user).contains(&modulus)
+            });
+            let is_other_residue = f.op(value) == Op::Rem && f.arg(value, 1) != modulus;
+            let is_below = constant.is_some_and(|it| ranges.at(f, value, f.home(rem)).hi <= it);
+            !is_below && (matches!(f.op(value), Op::Mul | Op::Shl) || is_other_residue || is_counter && !is_bounded())
+        };
+        if sum.terms.len() > 2 || sum.terms.iter().any(|&(value, factor)| factor.abs() != 1 || is_large(value)) {
+            return None;
+        }
+        let is_reduced = |value| self.is_likely(f, value, modulus);
+        let is_step = (1..=SMALL_STEP).contains(&sum.constant);
+        match *sum.terms {
+            // Much that is no residue is taken modulo a small constant.
+            _ if constant.is_some_and(|it| it < RARELY) && !sum.values().all(is_reduced) => None,
+            _ if adds_modulus => Some(Form::TrySubtract),
+            // A branch that fails every few rounds is dearer than a select.
+            [(_, 1)] if is_step && constant.map_or(!machine.select, |it| it >= RARELY) => Some(Form::Step),
+            [(_, 1)] if is_step => Some(Form::TrySubtract),
+            [(a, 1), (b, 1)] if sum.constant == 0 && is_reduced(a) && is_reduced(b) => Some(Form::TrySubtract),
+            _ => None,
+        }
+    }
+}
+
+fn rewrite(f: &mut Function, machine: Machine, rem: Value, form: &Form) {
+    let (x, modulus) = (f.arg(rem, 0), f.arg(rem, 1));
     let b = &mut Builder::before(f, rem);
+    // Against a modulus that is not positive, every test fails. Twice this is at most 2^31, read without a sign.
+    let bound = b.binary_const(Op::Max, modulus, 0);
+    let bound = b.binary_const(Op::Min, bound, 1 << 30);
+    let twice = b.add(bound, bound);
     let (short, is_right) = match form {
         Form::Subtract => (subtract_once(b, x, modulus), None),
         Form::EitherWay => {
-            let (lowered, raised) = (subtract_once(b, x, modulus), b.add_const(x, modulus));
-            let is_low = b.cmp_const(Cond::Le, x, -modulus);
+            let (lowered, raised, least) = (subtract_once(b, x, modulus), b.add(x, modulus), b.neg(modulus));
+            let is_low = b.cmp(Cond::Le, x, least);
             (b.select(is_low, raised, lowered), None)
         }
         Form::RarelyNeeded => {
-            let shifted = b.add_const(x, modulus - 1);
-            (x, Some(b.cmp_const(Cond::ULt, shifted, 2 * modulus - 1)))
+            let (greatest, width) = (b.add_const(bound, -1), b.add_const(twice, -1));
+            let shifted = b.add(x, greatest);
+            (x, Some(b.cmp(Cond::ULt, shifted, width)))
         }
-        Form::TrySubtract => (subtract_once(b, x, modulus), Some(b.cmp_const(Cond::ULt, x, 2 * modulus))),
+        Form::Step => (x, Some(b.cmp(Cond::ULt, x, bound))),
+        Form::TrySubtract => {
+            let short = if machine.select { subtract_once(b, x, modulus) } else { reduce_once(b, x, modulus) };
+            (short, Some(b.cmp(Cond::ULt, x, twice)))
+        }
     };
+    take_shortcut(f, rem, short, is_right);
+    if matches!(form, Form::Step) && f.as_const(modulus).is_none() {
+        rewrite(f, machine, rem, &Form::TrySubtract);
+    }
+}
+
+/// Puts `short` in the place of `rem`, which still runs if there is a test and it fails.
+pub(super) fn take_shortcut(f: &mut Function, rem: Value, short: Value, is_right: Option<Value>) {
     let Some(is_right) = is_right else { return f.replace(rem, short) };
     let (head, tail) = (f.home(rem), f.split_block(rem));
     let long_way = f.split_edge(head, tail);
@@ -102,7 +193,11 @@ fn rewrite(f: &mut Function, rem: Value, form: &Form) {
     f.set_args(merged, &[rem, short]);
 }
 
-fn subtract_once(b: &mut Builder, x: Value, modulus: i64) -> Value {
-    let (is_below, lowered) = (b.cmp_const(Cond::Lt, x, modulus), b.add_const(x, -modulus));
+fn subtract_once(b: &mut Builder, x: Value, modulus: Value) -> Value {
+    let lowered = match b.f.as_const(modulus) {
+        Some(constant) => b.add_const(x, -constant),
+        None => b.sub(x, modulus),
+    };
+    let is_below = b.cmp(Cond::Lt, x, modulus);
     b.select(is_below, x, lowered)
 }

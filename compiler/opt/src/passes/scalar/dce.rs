@@ -1,7 +1,8 @@
 //! Removes what no effect depends on: instructions, calls that only read, and whole loops.
 //! As in C11, a loop that has an exit and no effects is taken to end.
 
-use sysyc_ir::{Function, LoopId, Table, Value};
+use rustc_hash::FxHashSet;
+use sysyc_ir::{Function, LoopId, Op, Table, Value};
 
 use crate::Context;
 use crate::analysis::Memory;
@@ -17,8 +18,9 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
 
 fn sweep(f: &mut Function, memory: &Memory) -> bool {
     let mut live = Table::<Value, bool>::default();
-    let mut work: Vec<Value> =
-        f.all_insts().filter(|&inst| f.op(inst).is_terminator() || memory.has_effect(f, inst)).collect();
+    let unread: FxHashSet<Value> = f.used_slots().flat_map(|(_, slot)| stores_if_unread(f, slot)).flatten().collect();
+    let matters = |inst| memory.has_effect(f, inst) && !unread.contains(&inst);
+    let mut work: Vec<Value> = f.all_insts().filter(|&inst| f.op(inst).is_terminator() || matters(inst)).collect();
     while let Some(value) = work.pop() {
         if !std::mem::replace(&mut live[value], true) {
             work.extend(f.args(value));
@@ -27,6 +29,21 @@ fn sweep(f: &mut Function, memory: &Memory) -> bool {
     let dead: Vec<Value> = f.all_insts().filter(|&inst| !live[inst]).collect();
     dead.iter().for_each(|&inst| f.remove(inst));
     !dead.is_empty()
+}
+
+/// The stores to a local array, if nothing else is done with it.
+fn stores_if_unread(f: &Function, slot: Value) -> Option<Vec<Value>> {
+    let (mut pointers, mut stores) = (vec![slot], Vec::new());
+    while let Some(pointer) = pointers.pop() {
+        for user in f.users(pointer) {
+            match f.op(user) {
+                Op::Index(_) | Op::PtrAdd => pointers.push(user),
+                Op::Store => stores.push(user),
+                _ => return None,
+            }
+        }
+    }
+    Some(stores)
 }
 
 fn remove_idle_loops(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {

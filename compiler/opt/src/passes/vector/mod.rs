@@ -18,7 +18,6 @@ mod flatten;
 mod group;
 pub mod incumbent;
 pub mod innermost;
-mod masks;
 mod operands;
 mod order;
 pub mod outer;

@@ -7,7 +7,7 @@ mod arithmetic;
 mod compare;
 mod select;
 
-use sysyc_ir::{Args, Builder, Entity, Function, Op, Table, Type, Value, eval};
+use sysyc_ir::{Args, Builder, Entity, FCond, Function, Op, Table, Type, Value, eval};
 
 use crate::Context;
 use crate::edit::remove_if_unused;
@@ -79,7 +79,7 @@ fn rewrite(f: &mut Function, inst: Value) -> Option<Value> {
         (Op::Cmp(cond), &[x, y]) => compare::ints(b, cond, x, y),
         (Op::Select, &[condition, x, y]) => select::rewrite(b, condition, x, y),
         (Op::Index(_) | Op::PtrAdd, &[pointer, step]) => address(b, op, pointer, step),
-        (Op::FAdd | Op::FSub | Op::FMul | Op::FDiv, &[x, y]) => float(b, op, x, y),
+        (Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FCmp(_), &[x, y]) => float(b, op, x, y),
         (_, &[x, y]) => arithmetic::rewrite(b, op, x, y),
         (_, &[x]) => unary(b, op, ty, x),
         _ => None,
@@ -158,8 +158,41 @@ fn float(b: &mut Builder, op: Op, x: Value, y: Value) -> Option<Value> {
         (Op::FSub, _, _, Some(y)) => b.binary(Op::FAdd, x, y),
         // -x * -y = x * y
         (Op::FMul | Op::FDiv, _, Some(x), Some(y)) => b.binary(op, x, y),
+        // -x * y = x * -y, which takes the negation out of a series whose terms alternate.
+        (Op::FMul, _, Some(x), _) if is_carried_past(b.f, x, y) => {
+            let y = b.unary(Op::FNeg, y);
+            b.binary(Op::FMul, x, y)
+        }
+        (Op::FCmp(_), ..) => {
+            let [left, right] = [x, y].map(|side| magnitude_of(b.f, side).map_or(side, |it| b.unary(Op::FAbs, it)));
+            ((left, right) != (x, y)).then(|| b.emit(op, b.f.ty(x).condition(), &[left, right]))?
+        }
         _ => return None,
     })
+}
+
+/// Whether `x` is a phi of a loop of one block, and `y` comes from outside of that.
+fn is_carried_past(f: &Function, x: Value, y: Value) -> bool {
+    f.op(x) == Op::Phi && f.preds(f.home(x)).contains(&f.home(x)) && f.block_of(y) != f.block_of(x)
+}
+
+/// The `p` of `p < 0 ? -p : p`. That differs from the magnitude in the sign of a zero, which no comparison sees.
+fn magnitude_of(f: &Function, select: Value) -> Option<Value> {
+    let (Op::Select, &[test, if_true, if_false]) = (f.op(select), f.args(select)) else { return None };
+    let (Op::FCmp(cond), &[left, right]) = (f.op(test), f.args(test)) else { return None };
+    let is_zero = |value| f.as_const(value).is_some_and(|bits| eval::float_of(bits) == 0.0);
+    let (cond, p) = [(cond, left, right), (cond.swapped(), right, left)].into_iter().find(|it| is_zero(it.2)).map(|it| (it.0, it.1))?;
+    let (negated, plain) = match cond {
+        FCond::Lt | FCond::Le => (if_true, if_false),
+        FCond::Gt | FCond::Ge => (if_false, if_true),
+        FCond::Eq | FCond::Ne => return None,
+    };
+    let is_negation = match (f.op(negated), f.args(negated)) {
+        (Op::FNeg, &[operand]) => operand == p,
+        (Op::FSub, &[zero, operand]) => is_zero(zero) && operand == p,
+        _ => false,
+    };
+    (is_negation && plain == p).then_some(p)
 }
 
 fn unary(b: &mut Builder, op: Op, ty: Type, x: Value) -> Option<Value> {
