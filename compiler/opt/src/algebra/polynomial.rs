@@ -136,6 +136,12 @@ impl Polynomial {
         is_linear.then_some((coefficient, rest))
     }
 
+    /// The same with a polynomial in the place of one symbol, unless that is squared or the result is large.
+    pub fn replaced(&self, symbol: impl Into<Symbol>, by: &Polynomial) -> Option<Polynomial> {
+        let (coefficient, rest) = self.split(symbol).filter(|_| self.is_small() && by.is_small())?;
+        Some(&coefficient * by + &rest).filter(Polynomial::is_small)
+    }
+
     pub fn primed(&self, wanted: impl Fn(Value) -> bool) -> Polynomial {
         let prime = |&Symbol { value, primed }: &Symbol| Symbol { value, primed: primed || wanted(value) };
         Polynomial::from_terms(self.terms.iter().map(|(monomial, &by)| (monomial.iter().map(prime).collect(), by)))

@@ -1,5 +1,6 @@
 //! The edits that passes share: one cloner, one SSA repairer, one outliner, and the vector form of an instruction.
 
+mod arms;
 mod calls;
 mod dead_code;
 mod outline;
@@ -11,5 +12,5 @@ mod vector_division;
 mod widen;
 
 pub use self::{
-    calls::*, dead_code::*, outline::*, region::*, selects::*, ssa::*, tables::*, vector_division::*, widen::*,
+    arms::*, calls::*, dead_code::*, outline::*, region::*, selects::*, ssa::*, tables::*, vector_division::*, widen::*,
 };

@@ -71,13 +71,50 @@ pub fn work(f: &Function, insts: impl Iterator<Item = Value>, machine: Machine) 
     insts.map(|inst| cost(f, inst, machine).slots + if f.callee(inst).is_some() { CALLEE_SLOTS } else { 0 }).sum()
 }
 
+/// The issue slots that some instructions take. A divider is blocked for long, but others issue meanwhile.
+#[derive(Clone, Copy, Default)]
+pub struct Load {
+    issued: u32,
+    dividing: u32,
+}
+
+impl Load {
+    pub fn of(op: Op, cost: Cost, machine: Machine) -> Load {
+        let divides = |ty| matches!(op, Op::Div | Op::Rem | Op::FDiv) && cost.slots >= machine.cost(op, ty).slots;
+        match divides(if op == Op::FDiv { Type::F32 } else { Type::I32 }) {
+            true => Load { issued: 1, dividing: cost.slots },
+            false => Load { issued: cost.slots, dividing: 0 },
+        }
+    }
+
+    /// If none of them waits for another.
+    pub fn cycles(self, machine: Machine) -> f32 {
+        self.issued.max(self.dividing) as f32 / machine.issue_width as f32
+    }
+}
+
+impl std::iter::Sum for Load {
+    fn sum<I: Iterator<Item = Load>>(loads: I) -> Load {
+        loads.fold(Load::default(), |a, b| Load { issued: a.issued + b.issued, dividing: a.dividing + b.dividing })
+    }
+}
+
 /// The cycle in which each result is ready, for instructions in order. With a `source`, only chains from that count.
 fn ready_times(f: &Function, insts: &[Value], source: Option<Value>, machine: Machine) -> FxHashMap<Value, u32> {
+    ready_times_by(f, insts, source, |inst| cost(f, inst, machine).latency)
+}
+
+fn ready_times_by(
+    f: &Function,
+    insts: &[Value],
+    source: Option<Value>,
+    latency: impl Fn(Value) -> u32,
+) -> FxHashMap<Value, u32> {
     let mut ready = FxHashMap::from_iter(source.map(|source| (source, 0)));
     for &inst in insts {
         let start =
             f.args(inst).iter().filter_map(|arg| ready.get(arg).copied()).max().or(source.is_none().then_some(0));
-        ready.extend(start.map(|start| (inst, start + cost(f, inst, machine).latency)));
+        ready.extend(start.map(|start| (inst, start + latency(inst))));
     }
     ready
 }
@@ -85,6 +122,12 @@ fn ready_times(f: &Function, insts: &[Value], source: Option<Value>, machine: Ma
 /// The cycles of the longest chain among instructions in order.
 pub fn critical_path(f: &Function, insts: &[Value], machine: Machine) -> u32 {
     ready_times(f, insts, None, machine).into_values().max().unwrap_or(0)
+}
+
+/// The cycles from one value to another, through instructions in order and in their vector or their scalar form.
+pub fn chain_time(f: &Function, insts: &[Value], (from, to): (Value, Value), is_wide: bool, machine: Machine) -> u32 {
+    let latency = |inst| cost_as(f, inst, is_wide, machine).latency;
+    ready_times_by(f, insts, Some(from), latency).remove(&to).unwrap_or(0)
 }
 
 /// The most cycles that one iteration waits for a value of the last.

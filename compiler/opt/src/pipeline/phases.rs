@@ -38,12 +38,12 @@ pub const PHASES: &[Phase] = &[
     Phase { name: "less work", expects: Form::Source, steps: &[
         "evaluate-tables power-tables modular-loops bit-serial closed-forms evaluate-loops sccp TIDY",
         "inline unused licm static-arrays program-ranges powers-of-two ranges TIDY",
-        "induction-variables dead-rounds first-round closed-forms invariant-loops tabulate sccp TIDY",
+        "peel-round induction-variables dead-rounds first-round closed-forms invariant-loops tabulate likely-size sccp TIDY",
     ]},
     Phase { name: "nests", expects: Form::Source, steps: &[
         "cold-loops fuse collapse parallelize TIDY",
         "tile interchange split TIDY",
-        "licm unroll-and-jam fill interleave TIDY",
+        "licm unroll-and-jam wavefront overlap fill interleave TIDY",
     ]},
     Phase { name: "single loops", expects: Form::TopTested, steps: &[
         "inline-recursion rotate TIDY reshape",
@@ -51,7 +51,7 @@ pub const PHASES: &[Phase] = &[
         "unswitch peel TIDY",
         "unroll-short sccp cfg simplify cfg unroll-short sccp TIDY",
         "globals sroa load-elimination sccp ranges tables TIDY",
-        "common-code pre licm promote promote-checked dead-stores if-convert TIDY",
+        "common-code pre licm promote promote-checked promote-windows dead-stores if-convert TIDY",
     ]},
     Phase { name: "vectors", expects: Form::Rotated, steps: &[
         "prefetch incumbent dce vectorize-outer in-step dce vectorize TIDY",
@@ -92,6 +92,7 @@ const ORDER: &[(&str, &str, &str)] = &[
     ("parallelize", "tile", "each core then tiles its own part, and packs its own panels"),
     ("tile", "split", "the pieces of a nest no longer share one axis"),
     ("interchange", "unroll-and-jam", "jamming settles the order of the loops"),
+    ("unroll-and-jam", "wavefront", "independent rows are cheaper to jam, which needs no copies of their ends"),
     ("interleave", "rotate", "all passes over nests need loops that test at the top"),
     ("rotate", "promote", "only a rotated loop is sure to make its accesses once it is entered"),
     ("unroll-short", "vectorize", "a loop that is too short for vectors should vanish first"),

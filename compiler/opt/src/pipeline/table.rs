@@ -57,6 +57,8 @@ const PASSES: &[Pass] = passes! {
     "licm" | "hoist" WithMemory single::licm::run, "move invariant code out of loops";
     "unswitch" Local single::unswitch::run, "copy a loop for each outcome of an invariant test";
     "peel" Local single::peel::run, "peel a first iteration that is special";
+    "peel-round" * 2 Local single::spent::run, "peel the only round in which an inner loop runs";
+    "likely-size" Local single::bounded::run, "copy a nest for the size that a small parameter most likely has";
     "unroll-short" WithMemory single::full_unroll::short, "fully unroll loops too short to vectorize";
     "unroll-full" WithMemory single::full_unroll::run, "fully unroll loops with a small constant trip count";
     "unroll" Local single::unroll::run, "unroll loops whose trip count is known at run time";
@@ -67,8 +69,11 @@ const PASSES: &[Pass] = passes! {
     "tile" Module nest::tile::run, "reorder nests into register-tiled kernels over packed panels";
     "interchange" Module nest::interchange::run, "exchange loops that walk down columns";
     "unroll-and-jam" | "jam" Module nest::tile::run_jam, "run several iterations of an outer loop in step";
+    "overlap" WithMemory nest::overlap::run, "run neighbouring recurrences in step";
+    "wavefront" Module nest::wavefront::run, "run several rows of a recurrence in step, each behind the one above";
 
     "promote-checked" WithMemory memory::promote::checked, "keep a word in a register if a check shows that nothing else reaches it";
+    "promote-windows" WithMemory memory::windows::run, "keep the words of a long block in registers if a check shows its arrays apart";
     "incumbent" WithMemory vector::incumbent::run, "keep the best element of a search in a register";
     "vectorize-outer" WithMemory vector::outer::in_vectors, "run several iterations of an outer loop in step, in vectors";
     "in-step" WithMemory vector::outer::in_scalars, "run several iterations of an outer loop in step, in scalars";

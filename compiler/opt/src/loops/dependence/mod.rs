@@ -6,8 +6,9 @@ mod distance;
 mod footprint;
 mod lanes;
 mod nest;
+mod overlap;
 mod range_test;
 mod samples;
 mod slices;
 
-pub use self::{axis::*, describe::*, footprint::*, lanes::*, nest::*, samples::*, slices::*};
+pub use self::{axis::*, describe::*, footprint::*, lanes::*, nest::*, overlap::*, samples::*, slices::*};

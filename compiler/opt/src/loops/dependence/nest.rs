@@ -45,7 +45,7 @@ pub struct Variant {
 }
 
 /// A snapshot of a loop in canonical form, and of all that is inside it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Nest {
     /// Outer before inner; the first is the root.
     pub loops: Vec<Loop>,

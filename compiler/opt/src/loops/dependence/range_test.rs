@@ -16,7 +16,7 @@ const MAX_DIMENSIONS: u32 = 4;
 
 /// The counters of two iterations that are known to be at least `step` apart.
 #[derive(Clone, Copy)]
-struct Distinct {
+pub(super) struct Distinct {
     first: Symbol,
     second: Symbol,
     step: i128,
@@ -134,15 +134,27 @@ impl Nest {
             return Condition::ALWAYS;
         }
         let difference = a.words.clone() - &b.words.primed(|value| self.is_defined_in(value, scope));
-        let mut non_zero = self.non_zero(&difference, scope, distinct, MAX_DIMENSIONS);
+        self.are_apart(a, b, &difference, scope, distinct)
+    }
+
+    /// That two accesses touch different words, if their offsets differ by this much.
+    pub(super) fn are_apart(
+        &self,
+        a: &Access,
+        b: &Access,
+        difference: &Polynomial,
+        scope: &Loop,
+        distinct: Option<Distinct>,
+    ) -> Condition {
+        let mut non_zero = self.non_zero(difference, scope, distinct, MAX_DIMENSIONS);
         if a.base != b.base {
             // Either they are one array after all, as in `add(x, x, y)`, or one access lies wholly below the other.
             let gap = Polynomial::symbol(a.base) - &Polynomial::symbol(b.base);
-            let is_above = |sign| self.non_negative_in((gap.clone() + &difference).times(sign).plus(-1), scope);
+            let is_above = |sign| self.non_negative_in((gap.clone() + difference).times(sign).plus(-1), scope);
             let is_same = self.is_smaller(&gap, &Polynomial::constant(1), scope);
             non_zero = is_above(1).or(is_above(-1)).or(is_same.and(non_zero));
         }
-        if non_zero.is_never() { non_zero } else { non_zero.and(self.is_true_difference(a, b, &difference, scope)) }
+        if non_zero.is_never() { non_zero } else { non_zero.and(self.is_true_difference(a, b, difference, scope)) }
     }
 
     /// The true difference equals the polynomial only modulo 2^32. Either bound rules out another multiple.

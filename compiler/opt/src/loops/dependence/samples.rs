@@ -26,7 +26,7 @@ pub enum Outlook {
 
 type Run = BTreeMap<Value, i128>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Samples {
     spans: Vec<Span>,
     /// How many of the spans are not the nest's own.

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use sysyc_ir::{Args, Builder, Cond, Function, Op, Type, Value};
 
 use crate::Refusal;
-use crate::loops::{Fold, Iteration, Level, Loop, Search, compare_keys, emit_is_unfit, strict};
+use crate::loops::{Fold, InductionVariable, Iteration, Level, Loop, Search, compare_keys, emit_is_unfit, strict};
 
 pub enum Reduction {
     Fold(Fold),
@@ -37,6 +37,15 @@ pub fn plain_folds(f: &Function, level: &Level) -> Result<Vec<Fold>, Refusal> {
         _ => Err("its reduction depends on the order of the iterations"),
     };
     reductions(f, level)?.into_iter().map(plain).collect()
+}
+
+/// Whether the loop carries something that is neither an induction variable nor part of a reduction.
+pub fn has_serial_variable(f: &Function, lp: &Loop) -> bool {
+    let iteration = Iteration { lp, copy: None };
+    let is_plain = |phi| InductionVariable::of(f, lp, phi).is_some() || Fold::of(f, iteration, phi).is_some();
+    let others: Vec<Value> = f.phis(lp.header).filter(|&phi| !is_plain(phi)).collect();
+    let searches: Vec<Search> = others.iter().filter_map(|&phi| Search::of(f, iteration, phi)).collect();
+    others.iter().any(|phi| searches.iter().all(|search| !search.members.contains(phi)))
 }
 
 impl Reduction {

@@ -5,3 +5,4 @@ pub mod early_loads;
 pub mod load_elimination;
 pub mod promote;
 pub mod sroa;
+pub mod windows;

@@ -15,8 +15,24 @@ use crate::loops::{Access, Condition, Draft, Level, Loop, Nest, Predicates, Vary
 
 /// At most `limit` issue slots of work may come to run that did not have to.
 pub fn flatten(draft: &mut Draft, nest: &Nest, level: &Level, limit: u32) -> Result<(), Refusal> {
+    flatten_each(draft, nest, level, limit, |f| Varying::new(f, level, None).first_branch(f, level))
+}
+
+/// Like `flatten`, for every branch inside an innermost loop.
+pub fn flatten_all(draft: &mut Draft, nest: &Nest, level: &Level, limit: u32) -> Result<(), Refusal> {
+    let forks = |f: &Function, block: Block| f.has_block(block) && f.succs(block).len() > 1;
+    flatten_each(draft, nest, level, limit, |f| level.lp.blocks()[1..].iter().copied().find(|&block| forks(f, block)))
+}
+
+fn flatten_each(
+    draft: &mut Draft,
+    nest: &Nest,
+    level: &Level,
+    limit: u32,
+    next_branch: impl Fn(&Function) -> Option<Block>,
+) -> Result<(), Refusal> {
     let mut speculated = 0;
-    while let Some(top) = Varying::new(draft.f, level, None).first_branch(draft.f, level) {
+    while let Some(top) = next_branch(draft.f) {
         let (region, join) = region_after(draft.f, level, top).ok_or("its iterations take different paths")?;
         let insts = region.iter().flat_map(|&block| draft.f.body(block));
         speculated += work(draft.f, insts, draft.site.machine);

@@ -37,6 +37,8 @@ enum Kind {
     Pointer {
         per_row: bool,
         per_column: bool,
+        /// The lanes lie a multiple of a way apart, so their lines fall into one set of the cache.
+        collides: bool,
     },
     Load,
     Store,
@@ -88,7 +90,9 @@ impl Model {
             let is_far = |side: &Side| stride(side).is_none_or(|words| 4 * words * 3 > machine.max_offset);
             let (per_row, per_column) = (rows.is_some_and(is_far), !is_packed && is_far(columns));
             if !is_packed || access.inst == packed[0] {
-                items.push(item(Kind::Pointer { per_row, per_column }, access.inst));
+                let way_words = machine.l1_bytes / machine.l1_ways / 4;
+                let collides = per_column && stride(columns).is_some_and(|words| words % way_words == 0);
+                items.push(item(Kind::Pointer { per_row, per_column, collides }, access.inst));
             }
             let step = nest.level(inner.header).and_then(|level| access.stride(level)?.as_constant());
             if rows.is_none() && !is_packed && step.is_none_or(|words| 4 * words.abs() >= machine.line_bytes.into()) {
@@ -179,7 +183,9 @@ impl Model {
             match item.kind {
                 // More rows than that would evict each other.
                 Kind::Pointer { per_column: true, .. } if shape.groups > self.machine.l1_ways as usize => return false,
-                Kind::Pointer { per_row, per_column } => {
+                // Replacement is random, so a set needs a way for the shared row, and one to spare.
+                Kind::Pointer { collides: true, .. } if shape.groups + 2 > self.machine.l1_ways as usize => return false,
+                Kind::Pointer { per_row, per_column, .. } => {
                     needed[0] += Item { by_row: per_row, by_column: per_column, ..*item }.copies(shape);
                 }
                 Kind::Resident | Kind::Store => needed[file] += item.copies(shape),

@@ -272,7 +272,7 @@ fn split_off_rest(f: &mut Function, level: &Level, chunk: usize) -> Option<Block
 
 /// Keeps words in registers while the innermost loops run. This is Callahan, Carr and Kennedy's scalar replacement; it
 /// finds the accumulators that moving a loop outward has made.
-fn promote_accumulators(draft: &mut Draft, nest: &Nest) {
+pub(super) fn promote_accumulators(draft: &mut Draft, nest: &Nest) {
     let (memory, access) =
         (&draft.site.memory, |inst: &Value| nest.accesses.iter().find(|it| it.inst == *inst).expect("an access"));
     for lp in nest.loops[1..].iter().filter(|lp| lp.is_innermost() && lp.exits.len() == 1) {

@@ -1,5 +1,6 @@
 //! Passes over single loops.
 
+pub mod bounded;
 pub mod fill;
 pub mod full_unroll;
 pub mod induction_variables;
@@ -8,6 +9,7 @@ pub mod lftr;
 pub mod licm;
 pub mod peel;
 pub mod rotate;
+pub mod spent;
 pub mod steps;
 pub mod strength;
 pub mod unroll;

@@ -17,10 +17,12 @@ use sysyc_ir::{Builder, Function, LoopId, Table};
 use self::group::Group;
 use crate::Context;
 use crate::analysis::Memory;
-use crate::loops::{Condition, Facts, Level, Loop, Nest, value_ranges};
+use crate::loops::{Condition, Facts, Level, Loop, Nest, Outlook, value_ranges};
 
 /// Each trial copies the function.
 const MAX_TRIALS: u32 = 8;
+/// A longer check is made only if it is likely to pass.
+const MAX_DOUBTFUL_CHECKS: usize = 6;
 
 pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     let groups = independent_groups(f, memory, cx);
@@ -102,7 +104,8 @@ fn try_fusing<'a>(
     let independence = |group: &[Level]| {
         let lp = loops.headed_by(group[0].lp.header)?;
         let nest = Nest::new(f, &loops, lp, Facts::new(memory, &ranges, lp.preheader(f))).ok()?;
-        nest.level_independence(nest.level(lp.header)?)
+        let is_worth_making = |it: &Condition| it.clauses().len() <= MAX_DOUBTFUL_CHECKS || nest.outlook(it) == Outlook::Likely;
+        nest.level_independence(nest.level(lp.header)?).filter(is_worth_making)
     };
     groups.map(independence).collect()
 }

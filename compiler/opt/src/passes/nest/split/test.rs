@@ -61,12 +61,21 @@ impl Test {
         let Some(inner) = lp.forest.innermost(f.home(inst)) else { return false };
         let is_test = match f.op(inst) {
             Op::Cmp(cond) => !cond.is_unsigned() && lp.forest.headed_by(f.home(inst)).is_none(),
-            // Elsewhere these are mostly the bounds of inner loops.
-            Op::Min | Op::Max => lp.forest.children(inner).is_empty(),
+            // Elsewhere these are mostly the bounds of inner loops, where they cost nothing.
+            Op::Min | Op::Max => lp.forest.children(inner).is_empty() || ended_recurrence(f, lp, inst).is_some(),
             op => op == Op::Rem,
         };
         is_test && f.home(inst) != lp.header && f.ty(f.arg(inst, 0)) == Type::I32
     }
+}
+
+/// The header of the inner loop whose bound `inst` is, if that loop carries a float. Such chains can only run in step
+/// where their bound moves evenly.
+fn ended_recurrence(f: &Function, lp: &Loop, inst: Value) -> Option<Block> {
+    let is_own = lp.forest.innermost(f.home(inst)) == Some(lp.id) && f.args(inst).iter().any(|&it| lp.carries(f, it));
+    let carries_float = |&header: &Block| header != lp.header && f.phis(header).any(|phi| f.ty(phi).is_float());
+    let tests = f.users(inst).filter(|&user| is_own && matches!(f.op(user), Op::Cmp(_)));
+    tests.map(|test| f.home(test)).filter(|&block| lp.forest.headed_by(block).is_some()).find(carries_float)
 }
 
 /// `factor * position` plus something from `low` to `high`.
@@ -271,7 +280,8 @@ impl Finder<'_> {
                 sites.extend(f.users(site).filter(|&user| !self.level.lp.is_invariant(f, user)).take(MAX_SITES));
             }
         }
-        let frequency = sites.iter().map(|&site| self.frequencies.block(f.home(site))).fold(0.0, f32::max);
+        let blocks = sites.iter().map(|&site| f.home(site)).chain(ended_recurrence(f, &self.level.lp, inst));
+        let frequency = blocks.map(|block| self.frequencies.block(block)).fold(0.0, f32::max);
         if f.op(inst) == Op::Rem { frequency * REMAINDER_WEIGHT } else { frequency }
     }
 }
