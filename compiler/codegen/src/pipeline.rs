@@ -9,6 +9,7 @@ use crate::emit::Emitter;
 use crate::mir::{self, Function};
 use crate::options::Options;
 use crate::output::Output;
+use crate::select::KeptArguments;
 use crate::symbols::Symbols;
 use crate::target::Target;
 use crate::validate::{self, Change, Validator};
@@ -75,6 +76,7 @@ pub fn optional_stages() -> impl Iterator<Item = &'static str> {
         .filter(|stage| stage.optional)
         .map(|stage| stage.name)
         .chain(allocate::OPTIONAL_PARTS)
+        .chain([select::KEPT_ARGUMENTS])
 }
 
 /// Compiles a module that the optimizer has lowered for `target`.
@@ -98,6 +100,8 @@ pub(crate) fn compile_with(
     let mut context = Context { target: backend.description, backend, options, allocator, validator };
     let mut symbols = Symbols::new(&module, backend.thread_runtime);
     let data = Data::lay_out(&module, context.target);
+    let keeps = options.runs(select::KEPT_ARGUMENTS);
+    let kept = if keeps { KeptArguments::new(&module, context.target) } else { KeptArguments::default() };
     let mut emitter = Emitter::new(&module, context.target, options);
     let mut output = Output::default();
     for id in context.allocator.order() {
@@ -106,7 +110,7 @@ pub(crate) fn compile_with(
         observer("select", name);
         let trace = options.trace_selection.then_some(&mut output.selection);
         let patterns = (context.target, backend.matcher);
-        let mut function = select::select(&module, id, patterns, &data, &mut symbols, options.optimize, trace);
+        let mut function = select::select(&module, id, patterns, (&data, &kept), &mut symbols, options.optimize, trace);
         context.verify(&function);
         let texts = [&mut output.mir_before_allocation, &mut output.mir_after_allocation];
         for (stages, text) in [BEFORE_ALLOCATION, FROM_ALLOCATION].into_iter().zip(texts) {

@@ -154,6 +154,8 @@ def select : Node<Any, [Truths, Any, Any]>;
 def splat   : Node<Vectors, [Lanes]>;
 def extract : Node<Lanes, [Vectors, i32]>;
 def insert  : Node<Vectors, [Vectors, Lanes, i32]>;
+// A vector from its low and its high 64 bits. A target needs it if a vector load also blocks a second unit.
+def halves  : Node<Vectors, [i64, i64]>;
 // (shuffle 0xABCD, a, b, c, d) is { a[A], b[B], c[C], d[D] }.
 def shuffle : Node<Vectors, [i32, Vectors, Vectors, Vectors, Vectors]>;
 foreach name = ["add", "min", "max"] in def reduce_ # name : Node<i32, [v4i32]>;

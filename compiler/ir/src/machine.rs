@@ -43,6 +43,8 @@ pub struct Machine {
     /// Whether latencies must be hidden by unrolling and scheduling.
     pub in_order: bool,
     pub mispredict_cost: u32,
+    /// How many recent branches help to predict an indirect jump. With none, it is predicted to go where it last went.
+    pub target_history: u32,
     /// A call and its return, with the usual moves and saves, but without the callee's work.
     pub call_cost: u32,
 

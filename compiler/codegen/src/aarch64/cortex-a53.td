@@ -67,13 +67,13 @@ let SoonerBy = 1 in {
 }
 
 // A load into float registers keeps the float pipes from issuing for as long as it writes them: a cycle for each 64
-// bits, by ncnn's note on the A53's dual issue.
+// bits, by ncnn's note on the A53's dual issue. An insert can share the cycle of a 64-bit load, so each counts as half.
 class FloatLoad<int latency, int busy, int blocking> : Sched<MemoryPipe, latency, busy> {
   let AlsoBlocks = FloatPipe;
   let AlsoBusy = blocking;
 }
 def FloatLoad4  : FloatLoad<3, 2, 1>;
-def FloatLoad8  : FloatLoad<3, 2, 2>;
+def FloatLoad8  : FloatLoad<3, 2, 1>;
 def FloatLoad16 : FloatLoad<4, 4, 4>;
 def Load32      : FloatLoad<6, 8, 8>;  // only a pair of vectors is so wide
 

@@ -64,6 +64,12 @@ def : Pat<(insert VEC:$old, lane_of_v, lane:$i), (INSlane $old, $i, $v, $j)>;
 def : Pat<(v4i32 (bitcast VEC:$a)), (v4i32 $a)>;
 def : Pat<(v4f32 (bitcast VEC:$a)), (v4f32 $a)>;
 
+let mayLoad = 1 in defm LDRlow : Forms<"ldr", "", (outs VEC64:$t), (ins), Size8, FloatLoad8>;
+def INSX : Accumulating<(ins GPR64:$n), "ins $d.d[1], $n", FloatMove>;
+def : Pat<(halves (load GPR64:$base), GPR64:$high), (INSX (LDRlow $base, 0), $high)>;
+def : Pat<(halves (load (anywhere (add GPR64:$base, offset8:$offset))), GPR64:$high),
+          (INSX (LDRlow $base, $offset), $high)>;
+
 // ---- Arithmetic ----
 
 defm ADDV4  : VectorBinary<"add", add, VectorAlu>;

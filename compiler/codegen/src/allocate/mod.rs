@@ -13,6 +13,7 @@ pub use registers::from_allocator;
 use crate::description::Description;
 use crate::mir::{Function, Symbol};
 use crate::options::Options;
+use crate::select::pin_kept_parameters;
 use crate::trace::Allocated;
 use call_context::CallContext;
 use registers::{set_of, to_allocator};
@@ -52,13 +53,16 @@ impl<'a> Allocator<'a> {
     }
 
     pub fn allocate(&mut self, function: &mut Function) {
-        let (target, registers) = (self.target, self.registers(function.symbol));
+        let (target, mut registers) = (self.target, self.registers(function.symbol));
+        let pinned = set_of(&pin_kept_parameters(function, target));
+        registers.int.retain(|&reg| !pinned.contains(reg));
         let code = adapter::describe(function, target, &self.context);
         let options = regalloc::Options { explain: self.options.trace, ..self.options.regalloc.clone() };
         let allocation = regalloc::allocate(&code, &registers, &options);
         if self.options.verify {
             regalloc::check(&code, &allocation).unwrap_or_else(|problem| panic!("the allocation is wrong: {problem}"));
         }
+        assert!((allocation.written & pinned).is_empty(), "a kept argument is overwritten");
         self.to_trace =
             self.options.trace.then(|| Allocated { before: function.clone(), allocation: allocation.clone() });
         adapter::apply(function, &allocation, target);

@@ -1,8 +1,8 @@
 //! Moves a pointer's increment above the loads and stores through it, and takes it out of their offsets.
 //!
 //! The loop's exit test then need not wait for the last access. Where an access has offset zero, the increment becomes
-//! part of it as a post-index, or as a pre-index if it comes directly before. It runs on physical registers, where an
-//! increment reads and writes the same one.
+//! part of it as a post-index, or as a pre-index if it comes directly before or equals the offset. It runs on physical
+//! registers, where an increment reads and writes the same one.
 
 use crate::description::Description;
 use crate::mir::{Function, Inst, Opcode, Operand, Reg};
@@ -67,8 +67,8 @@ fn advance(increment: Inst, pointer: Reg, step: i64, earlier: &mut Vec<Inst>, ta
         }
         let Some(index) = offset_index(inst, pointer, target) else { break };
         let offset = inst.operands[index].imm();
-        let form = info.post_index_form.filter(|&form| target.info(form).operands[index].accepts_immediate(step));
-        if let (0, Some(form)) = (offset, form) {
+        let form = if offset == step && !is_stack { info.pre_index_form } else { info.post_index_form.filter(|_| offset == 0) };
+        if let Some(form) = form.filter(|&form| target.info(form).operands[index].accepts_immediate(step)) {
             absorber = Some((at, index, form, passed.len()));
         }
         if is_stack || !info.operands[index].accepts_immediate(offset - step) {

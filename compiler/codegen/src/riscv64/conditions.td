@@ -44,6 +44,10 @@ defm : Equality<SETNE, SNEZ>;
 def : Pat<(icmp SETNE, (shared (and GPR:$a, 1)), 0), (ANDI $a, 1)>;
 def : Rule<Mask, (shared (icmp SETEQ, (shared (and GPR:$a, 1)), 0)), (ADDI (ANDI $a, 1), -1)>;
 
+// Only zero is below a truth, and only if that holds.
+defvar zero_and_truth = (and (icmp SETEQ, GPR:$a, 0), (i1 GPR:$c));
+def : Pat<zero_and_truth, (SLTU $a, $c)>;
+
 def : Pat<(select Mask:$c, GPR:$a, GPR:$b), (XOR (AND (XOR $a, $b), $c), $b)>;
 let AddedComplexity = 5 in {
   def : Pat<(select Mask:$c, GPR:$a, 0), (AND $a, $c)>;
@@ -106,6 +110,7 @@ def : BranchPat<SETULE, (BGEU $b, $a, $t)>;
 def : Pat<(brcond (shared (icmp SETGT, GPR:$a, -1)), bb:$t), (BGE $a, ZERO, $t)>;
 def : Pat<(brcond (shared (icmp SETLT, GPR:$a, 1)), bb:$t), (BGE ZERO, $a, $t)>;
 def : Pat<(brcond (shared (icmp SETGE, GPR:$a, 1)), bb:$t), (BLT ZERO, $a, $t)>;
+def : Pat<(brcond zero_and_truth, bb:$t), (BLTU $a, $c, $t)>;
 def : Pat<(brcond (xor GPR:$c, 1), bb:$t), (BEQ $c, ZERO, $t)>;
 def : Pat<(brcond GPR:$c, bb:$t), (BNE $c, ZERO, $t)>;
 

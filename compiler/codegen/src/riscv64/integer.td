@@ -84,6 +84,9 @@ def positive_shift : Immediate<1, 31>;
 def : Pat<(mulhu Low:$a, Low:$b), (SRAI unsigned_product, 32)>;
 def : Pat<(srl (mulhu Low:$a, Low:$b), positive_shift:$by), (SRLI unsigned_product, (Plus32 $by))>;
 
+// The bias of a division by a power of two: the high half holds the sign already.
+def : Pat<(srl (shared (sra GPR32:$a, 31)), positive_shift:$by), (SRLI $a, (Plus32 $by))>;
+
 // ---- Between the widths ----
 
 def high_shift : Immediate<32, 63>;

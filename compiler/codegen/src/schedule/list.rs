@@ -8,7 +8,7 @@
 use super::graph::{Graph, Node};
 use crate::description::Description;
 use crate::pressure::PerBank;
-use crate::processor::Pipeline;
+use crate::processor::{Pipeline, Sched};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 
@@ -133,8 +133,8 @@ fn schedule(
             Priority::Release => (released(node), heights[node]),
             Priority::Position => (0, 0),
         };
-        let rank =
-            |&node: &usize| (issue_at(node), work_left[nodes[node].sched.unit] < longest, Reverse(urgency(node)), node);
+        let is_slack = |sched: Sched| work_left[sched.unit].max(work_left[sched.also_blocks]) < longest;
+        let rank = |&node: &usize| (issue_at(node), is_slack(nodes[node].sched), Reverse(urgency(node)), node);
         let affordable = ready.iter().copied().filter(|&node| budget.as_ref().is_none_or(|budget| budget.allows(node)));
         let chosen = affordable.min_by_key(rank).unwrap_or(oldest);
         let sched = nodes[chosen].sched;

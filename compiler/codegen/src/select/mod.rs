@@ -5,11 +5,13 @@ mod blocks;
 mod build;
 mod convention;
 mod graph;
+mod kept;
 mod prepare;
 mod selector;
 mod trace;
 
 pub use graph::{Kind, NodeId};
+pub use kept::{KEPT_ARGUMENTS, KeptArguments, pin_kept_parameters};
 pub use selector::{Fold, Pattern, Rule, Selector};
 
 use crate::data::Data;
@@ -22,16 +24,17 @@ pub fn select(
     module: &Module,
     id: FuncId,
     (target, matcher): (&'static Description, Rule),
-    data: &Data,
+    (data, kept): (&Data, &KeptArguments),
     symbols: &mut Symbols,
     tail_calls: bool,
     trace: Option<&mut String>,
 ) -> mir::Function {
-    let prepared = prepare::prepare(module, id, target, tail_calls);
+    let prepared = prepare::prepare(module, id, target, kept, tail_calls);
     let mut function = prepared.skeleton(Symbols::function(id));
-    let graph = build::build(module, &prepared, &mut function, target, data, symbols);
+    let graph = build::build(module, &prepared, &mut function, target, (data, kept), symbols);
     let mut selector = Selector::new(&graph, &mut function, target, matcher);
     selector.trace = trace.map(|text| trace::Trace::new(text, &module[id].name));
     selector.run();
+    kept::copy_for_moving_uses(&mut function, target);
     function
 }

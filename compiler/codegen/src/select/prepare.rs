@@ -3,8 +3,10 @@
 
 use super::convention::{Assigner, Location};
 use super::graph::type_of;
+use super::kept::KeptArguments;
 use crate::description::Description;
 use crate::mir::{self, BlockId, Symbol};
+use crate::symbols::Symbols;
 use sysyc_ir::{Block, Callee, Frequencies, FuncId, Function, Lib, Module, Op, Table, Value};
 
 pub struct Prepared {
@@ -17,7 +19,7 @@ pub struct Prepared {
     frequencies: Table<Block, f32>,
 }
 
-pub fn prepare(module: &Module, id: FuncId, target: &'static Description, find_tail_calls: bool) -> Prepared {
+pub fn prepare(module: &Module, id: FuncId, target: &'static Description, kept: &KeptArguments, find_tail_calls: bool) -> Prepared {
     let mut function = module[id].clone();
     function.remove_unreachable_blocks();
     let estimate = Frequencies::new(&function);
@@ -25,10 +27,11 @@ pub fn prepare(module: &Module, id: FuncId, target: &'static Description, find_t
     let mut tail_calls = Table::default();
     // An argument might point into the frame that a tail call gives up.
     let find_tail_calls = find_tail_calls && function.used_slots().next().is_none();
+    let find_tail_calls = find_tail_calls && !kept.has_any(Symbols::function(id));
     let blocks: Vec<Block> = function.blocks().collect();
     for &block in &blocks {
         frequencies[block] = estimate.block(block);
-        tail_calls[block] = tail_call(&function, block, target).filter(|_| find_tail_calls);
+        tail_calls[block] = tail_call(&function, block, target, kept).filter(|_| find_tail_calls);
     }
     for &block in blocks.iter().rev() {
         if tail_calls[block].is_some() {
@@ -49,10 +52,10 @@ pub fn prepare(module: &Module, id: FuncId, target: &'static Description, find_t
 }
 
 /// The call that ends a block, if the function does nothing afterwards but return its result.
-fn tail_call(f: &Function, block: Block, target: &'static Description) -> Option<Value> {
+fn tail_call(f: &Function, block: Block, target: &'static Description, kept: &KeptArguments) -> Option<Value> {
     let call = f.prev(f.terminator(block))?;
     let is_plain = match f.callee(call)? {
-        Callee::Func(_) => true,
+        Callee::Func(id) => !kept.has_any(Symbols::function(id)),
         Callee::Lib(lib) => !lib.is_threading() && !lib.is_intrinsic() && !matches!(lib, Lib::Undefine | Lib::PutF),
         Callee::Fork(_) => false,
     };

@@ -165,6 +165,15 @@ pub struct Count {
     pub is_valid: Value,
 }
 
+impl Count {
+    /// Computes whether the count is valid, and a condition on the loop's streams holds for all of its iterations.
+    pub fn emit_check(self, b: &mut Builder, lp: &Loop, condition: Condition) -> Value {
+        let last = b.sub_const(self.iterations, 1);
+        let last = b.zext(last);
+        Condition::Holds(self.is_valid).and(condition).emit_for(b, lp, last)
+    }
+}
+
 /// Computes how many of `first`, `first + step` and so on compare to `bound` as `cond` says, before one fails to and if
 /// none wraps. A variable step that leads away from the bound gives 0. The count is at most 2^32: an `i64` holds it,
 /// and an `i32` its low bits, to be read without a sign. `first_passes` says that it is known not to be 0.

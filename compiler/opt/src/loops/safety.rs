@@ -43,6 +43,20 @@ impl<'a> Speculation<'a> {
             let (other, other_ty) = f.access(made).expect("a load or store");
             true_distance(f, other, pointer).is_some_and(|above| above + i64::from(other_ty.bytes() / 4) >= words)
         };
+        // The same subscripts are valid in an object that is no larger.
+        let has_same_subscripts = |&made: &Value| {
+            let (other, other_ty) = f.access(made).expect("a load or store");
+            let steps = |pointer| subscripts(f, pointer).map(|step| (step.value, step.stride));
+            let sizes = self.memory.object_words(f, base_of(f, other)).zip(self.memory.extent(f, base));
+            let is_in_words = steps(pointer).all(|(_, stride)| stride % 4 == 0);
+            other_ty.bytes() == ty.bytes()
+                && is_in_words
+                && steps(pointer).eq(steps(other))
+                && sizes.is_some_and(|(known, own)| known <= own)
+        };
+        if certain.iter().any(has_same_subscripts) {
+            return true;
+        }
         let last_start = match self.memory.extent(f, base) {
             _ if f.op(base).is_leaf() && certain.iter().any(ends_before) => i64::MAX,
             Some(size) => i64::from(size) - words,

@@ -58,12 +58,13 @@ pub const PHASES: &[Phase] = &[
         "slp",
     ]},
     Phase { name: "machine", expects: Form::Pointers, steps: &[
-        "load-elimination phis range-checks remainders kept-reciprocals carried-remainders division",
+        "load-elimination phis range-checks short-circuits remainders kept-reciprocals carried-remainders division",
         "addresses simplify gvn dce",
         "licm strength-reduction unroll lftr TIDY",
         "unroll-full sccp cfg ranges TIDY",
+        "software-pipeline TIDY",
         "licm sink early-loads short-fills records prefetch-streams unused exclusive",
-        "legalize gvn licm branches sink cfg old-values",
+        "legalize products gvn licm branches sink cfg old-values",
     ]},
 ];
 
@@ -102,6 +103,8 @@ const ORDER: &[(&str, &str, &str)] = &[
     ("kept-reciprocals", "carried-remainders", "a loop that waits for the divider does not wait for its recurrence"),
     ("addresses", "strength-reduction", "neighbours share a pointer only once their offsets are split off"),
     ("strength-reduction", "unroll", "the copies of the body then share their pointers"),
+    ("range-checks", "short-circuits", "two tests of one value are better made as one comparison"),
+    ("lftr", "software-pipeline", "a kernel no longer tests its counter as a counted loop does"),
     ("unroll", "lftr", "unrolling needs the counter that this retires"),
     ("static-arrays", "program-ranges", "only globals have the range of their contents"),
     ("prefetch", "vectorize", "vectors would hide the subscripts, and a loop that waits for memory gains nothing by them"),

@@ -26,6 +26,7 @@ const PASSES: &[Pass] = passes! {
     "sink" WithMemory scalar::sink::run, "move work to the paths that need it";
     "select-tiny" WithMemory scalar::if_convert::tiny, "turn the shortest branches into selects";
     "if-convert" WithMemory scalar::if_convert::by_cost, "turn erratic branches into selects";
+    "short-circuits" WithMemory scalar::short_circuits::run, "make one branch of a chain of erratic tests";
 
     "load-elimination" | "forward" WithMemory memory::load_elimination::run, "reuse loaded and stored values, also between iterations";
     "dead-stores" WithMemory memory::dead_stores::run, "remove stores that nothing reads";
@@ -63,6 +64,7 @@ const PASSES: &[Pass] = passes! {
     "unroll-full" WithMemory single::full_unroll::run, "fully unroll loops with a small constant trip count";
     "unroll" Local single::unroll::run, "unroll loops whose trip count is known at run time";
     "strength-reduction" | "strength" Local single::strength::run, "turn subscripts into pointers that step";
+    "software-pipeline" WithMemory single::software_pipeline::run, "overlap the end of each iteration with the start of the next";
     "lftr" | "exit-test" Local single::lftr::run, "end a loop by a pointer in the place of its counter";
 
     "parallelize" | "threads" Module parallel::loops::run, "split independent loops between two cores";
@@ -95,6 +97,7 @@ const PASSES: &[Pass] = passes! {
     "division" Local lower::division::run, "divide by constants and invariants with a multiplication";
     "addresses" Local lower::addresses::run, "split constant offsets off addresses";
     "short-fills" Local lower::short_fills::run, "clear small arrays with stores";
+    "products" Local lower::products::run, "multiply by shifting and adding where a slow product is waited for";
     "branches" Local lower::branches::run, "turn predictable selects into branches where selects are dear";
     "old-values" Local lower::old_values::run, "work a counter's old value out from its new one";
 

@@ -10,12 +10,12 @@ use std::fmt::Write;
 #[rustfmt::skip]
 const SHARED_NUMBERS: &[&str] = &[
     "IssueWidth", "MispredictCost", "L1Bytes", "L1Ways", "L2Bytes", "LineBytes", "L2Cost", "MemoryCost", "LineCost",
-    "MissesInFlight", "PrefetchedStreams", "PrefetchStrideLines", "PageBytes", "FirstTouchCost",
+    "MissesInFlight", "PrefetchedStreams", "PrefetchStrideLines", "PageBytes", "FirstTouchCost", "TargetHistory",
 ];
 #[rustfmt::skip]
 const CORE_NUMBERS: &[&str] = &[
     "Window", "IntQueue", "MemoryQueue", "FloatQueue", "WriteBackCost", "LoopAlignment", "L1iBytes", "L1iWays",
-    "L2Ways", "MicroTlbPages", "TlbPages", "TlbMissCost", "BranchCounters", "BranchHistory", "TargetHistory",
+    "L2Ways", "MicroTlbPages", "TlbPages", "TlbMissCost", "BranchCounters", "BranchHistory",
 ];
 
 const ABILITY_NUMBERS: &[&str] = &["IntRegisters", "FloatRegisters", "MaxOffset"];

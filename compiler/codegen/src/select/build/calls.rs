@@ -12,9 +12,10 @@ impl Builder<'_> {
     /// A parameter on the stack is a floating load, so it is read where it is used and never spilled.
     pub(super) fn declare_parameters(&mut self) {
         let mut assigner = Assigner::new(&self.target.convention);
-        for &parameter in self.f.params() {
+        for (position, &parameter) in self.f.params().iter().enumerate() {
             let ty = type_of(self.f.ty(parameter));
-            let location = assigner.assign(ty.storage(), false);
+            let kept = self.kept.register(self.output.symbol, position);
+            let location = kept.map_or_else(|| assigner.assign(ty.storage(), false), Location::Register);
             let node = if let Location::Stack(offset) = location {
                 let incoming = self.slot(Slot::Incoming);
                 let address = self.displaced(incoming, offset);
@@ -57,7 +58,8 @@ impl Builder<'_> {
         let (mut inputs, mut locations) = (self.all(args), Vec::new());
         for (index, input) in inputs.iter_mut().enumerate() {
             let ty = self.graph.nodes[*input].ty;
-            let location = assigner.assign(ty.storage(), index >= fixed);
+            let kept = self.kept.register(callee, index);
+            let location = kept.map_or_else(|| assigner.assign(ty.storage(), index >= fixed), Location::Register);
             if index >= fixed && ty == Type::F32 {
                 *input = self.place(Kind::Promote, Type::I64, &[*input]);
                 if let Location::Register(_) = location {

@@ -7,9 +7,11 @@
 mod addresses;
 mod calls;
 mod exits;
+mod halves;
 mod operations;
 
 use super::graph::{self, Graph, Kind, Node, NodeId, Type, type_of};
+use super::kept::KeptArguments;
 use super::prepare::Prepared;
 use crate::data::Data;
 use crate::description::Description;
@@ -26,6 +28,7 @@ struct Builder<'a> {
     output: &'a mut mir::Function,
     target: &'static Description,
     data: &'a Data,
+    kept: &'a KeptArguments,
     symbols: &'a mut Symbols,
     provenance: Provenance,
     addresses: Addresses<'a>,
@@ -35,6 +38,7 @@ struct Builder<'a> {
     /// The block being built, and its nodes so far.
     block: BlockId,
     placed: Vec<NodeId>,
+    loads_halves: bool,
     line: u32,
     epoch: u32,
 }
@@ -44,7 +48,7 @@ pub fn build(
     prepared: &Prepared,
     output: &mut mir::Function,
     target: &'static Description,
-    data: &Data,
+    (data, kept): (&Data, &KeptArguments),
     symbols: &mut Symbols,
 ) -> Graph {
     let f = &prepared.function;
@@ -55,6 +59,7 @@ pub fn build(
         output,
         target,
         data,
+        kept,
         symbols,
         provenance: Provenance::new(f),
         addresses: Addresses::new(f),
@@ -63,6 +68,7 @@ pub fn build(
         locals: Table::default(),
         block: 0,
         placed: Vec::new(),
+        loads_halves: false,
         line: f.head_line,
         epoch: 0,
     };
@@ -192,6 +198,7 @@ impl Builder<'_> {
     fn build_block(&mut self, block: ir::Block) {
         let f = self.f;
         self.block = self.prepared.numbers[block];
+        self.loads_halves = self.should_load_halves(block);
         // With critical edges split, a block that follows a branch has one predecessor, and its phis are mere names.
         if let [_] = f.preds(block) {
             f.phis(block).for_each(|phi| self.nodes[phi] = Some(self.node(f.arg(phi, 0))));

@@ -67,6 +67,9 @@ impl Builder<'_> {
             Op::Load => {
                 let address = self.node(args[0]);
                 let memory = self.memory(args[0], f.home(inst));
+                if self.loads_halves && f.ty(inst).is_vector() {
+                    return Some(self.load_halves(ty, args[0], memory));
+                }
                 self.access(Kind::Load, ty, &[address], memory)
             }
             Op::Store => {

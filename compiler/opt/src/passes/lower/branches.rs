@@ -52,16 +52,22 @@ fn prefers_branch(f: &Function, loops: &Loops, group: &[Value]) -> bool {
 
 /// Whether the select keeps its own earlier result unless something beats that.
 fn is_running_extreme(f: &Function, loops: &Loops, select: Value) -> bool {
-    let compared = f.args(f.arg(select, 0));
-    if !f.args(select)[1..].iter().any(|arm| compared.contains(arm)) {
+    let has_arm_among = |select: Value, values: &[Value]| f.args(select)[1..].iter().any(|arm| values.contains(arm));
+    let is_extreme = |select: Value| has_arm_among(select, f.args(f.arg(select, 0)));
+    if !is_extreme(select) {
         return false;
     }
+    // A select that may put some other value in its place, as in a table of best scores, keeps it changing.
+    let passes_on = |user: Value| match f.op(user) {
+        Op::Select => is_extreme(user) || has_arm_among(user, &f.args(select)[1..]),
+        op => op == Op::Phi,
+    };
     // Follows the result through the copies of an unrolled body, and round the loop.
     let mut seen = FxHashSet::default();
     let mut work = vec![select];
     for _ in 0..32 {
         let Some(value) = work.pop() else { break };
-        for user in f.users(value).filter(|&user| matches!(f.op(user), Op::Phi | Op::Select)) {
+        for user in f.users(value).filter(|&user| passes_on(user)) {
             if user == select && loops.innermost(f.home(select)).is_some() {
                 return true;
             }

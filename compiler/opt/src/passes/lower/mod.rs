@@ -7,6 +7,7 @@ pub mod division;
 pub mod kept_reciprocals;
 pub mod legalize;
 pub mod old_values;
+pub mod products;
 pub mod range_checks;
 pub mod remainders;
 pub mod short_fills;

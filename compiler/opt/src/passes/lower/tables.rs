@@ -24,7 +24,11 @@ struct Chain {
     default: Edge,
 }
 
-pub fn run(module: &mut Module, _: &mut Context) -> bool {
+pub fn run(module: &mut Module, cx: &mut Context) -> bool {
+    // Without a history the jump is nearly always mispredicted. A chain is so at most once, and not at all if its cases
+    // come in a pattern. It runs half of its tests, one a cycle.
+    let machine = cx.machine();
+    let min_jump_cases = if machine.target_history > 0 { MIN_JUMP_CASES } else { 2 * machine.mispredict_cost as usize };
     let mut tables = Tables::new(module);
     let mut changed = false;
     for f in &mut module.functions {
@@ -32,7 +36,7 @@ pub fn run(module: &mut Module, _: &mut Context) -> bool {
         for &head in f.loops().order() {
             let Some(chain) = (!is_taken[head]).then(|| Chain::from(f, head)).flatten() else { continue };
             chain.cases.values().for_each(|&(from, _)| is_taken[from] = true);
-            changed |= chain.is_dense() && (chain.to_lookup(f, &mut tables).is_some() || chain.to_switch(f));
+            changed |= chain.is_dense() && (chain.to_lookup(f, &mut tables).is_some() || chain.to_switch(f, min_jump_cases));
         }
     }
     tables.finish(module);
@@ -132,8 +136,8 @@ impl Chain {
         Some(())
     }
 
-    fn to_switch(&self, f: &mut Function) -> bool {
-        if self.cases.len() < MIN_JUMP_CASES {
+    fn to_switch(&self, f: &mut Function, min_cases: usize) -> bool {
+        if self.cases.len() < min_cases {
             return false;
         }
         let arms: BTreeMap<i64, Block> =

@@ -72,10 +72,7 @@ pub fn checked(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
         }
         let preheader = lp.preheader(f);
         let b = &mut Builder::at_end(f, preheader);
-        let count = counted.emit_count(b);
-        let last = b.sub_const(count.iterations, 1);
-        let last = b.zext(last);
-        let holds = Condition::Holds(count.is_valid).and(guard).emit_for(b, &lp, last);
+        let holds = counted.emit_count(b).emit_check(b, &lp, guard);
         // The program may skip the store, and the guard speaks of its address, not of its pointer.
         let pointers: Vec<Value> = words.iter().map(|word| word.place.address.emit(b)).collect();
         lp.guard(f, lp.blocks(), holds);

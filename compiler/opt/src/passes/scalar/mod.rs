@@ -11,5 +11,6 @@ pub mod pre;
 pub mod ranges;
 pub mod reassociate;
 pub mod sccp;
+pub mod short_circuits;
 pub mod simplify;
 pub mod sink;

@@ -4,8 +4,10 @@
 //! ```text
 //! x = a * b;  if (c) use x      =>      if (c) { x = a * b; use x }
 //! ```
+//!
+//! What a short loop computes only for the code after it moves onto the exit.
 
-use sysyc_ir::{Block, Callee, Function, Lib, Op, Value};
+use sysyc_ir::{Block, Callee, Function, Lib, Op, Use, Value};
 
 use crate::Context;
 use crate::analysis::{Epochs, Memory};
@@ -13,6 +15,8 @@ use crate::analysis::{Epochs, Memory};
 const MAX_USES: usize = 64;
 /// How far below its block an instruction's uses may lie.
 const MAX_DISTANCE: usize = 64;
+/// In a longer loop, the registers for the operands matter more than an instruction.
+const MAX_LOOP_SIZE: usize = 24;
 
 pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
     let (loops, epochs) = (f.loops(), Epochs::new(f, memory));
@@ -37,6 +41,31 @@ pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
                 }
                 None => memory_changes_below |= memory.has_effect(f, inst),
             }
+        }
+    }
+    let short_loops = loops.inner_first().filter(|&id| loops.blocks(id).len() == 1).map(|id| loops.header(id));
+    short_loops.fold(changed, |changed, block| sink_past_exit(f, block) | changed)
+}
+
+/// For a loop of one block.
+fn sink_past_exit(f: &mut Function, block: Block) -> bool {
+    let Some((_, x, y)) = f.branch(block).filter(|_| f.insts(block).nth(MAX_LOOP_SIZE).is_none()) else { return false };
+    let (mut exit, mut changed) = (if x == block { y } else { x }, false);
+    for inst in f.body(block).collect::<Vec<_>>().into_iter().rev() {
+        if f.callee(inst).is_some() {
+            break;
+        }
+        let is_inside = |value: &&Value| f.block_of(**value) == Some(block);
+        let is_after = |used: &Use| f.home(used.user) != block;
+        // One operand may take its place in a register, unless that is a phi, whose register the next value wants.
+        let operands: Vec<&Value> = f.args(inst).iter().filter(is_inside).collect();
+        let is_light = operands.len() <= 1 && operands.iter().all(|&&operand| f.op(operand) != Op::Phi);
+        if f.op(inst).is_pure() && is_light && f.is_used(inst) && f.uses(inst).iter().all(is_after) {
+            if f.preds(exit).len() > 1 || f.phis(exit).next().is_some() {
+                exit = f.split_edge(block, exit);
+            }
+            f.move_before(inst, f.first_non_phi(exit));
+            changed = true;
         }
     }
     changed

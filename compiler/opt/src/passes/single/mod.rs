@@ -10,6 +10,7 @@ pub mod licm;
 pub mod peel;
 pub mod rotate;
 pub mod spent;
+pub mod software_pipeline;
 pub mod steps;
 pub mod strength;
 pub mod unroll;
