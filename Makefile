@@ -11,7 +11,7 @@ build: ## build target/release/sysyc
 	$(CARGO) build --release --locked
 
 test: ## install the missing tools, then run the tests
-	@scripts/setup.sh run debug arm llvm peers
+	@scripts/setup.sh run debug arm llvm model peers
 	$(CARGO) test --workspace --locked $(ARGS)
 
 test-page: ## test the --emit=html page in Chromium

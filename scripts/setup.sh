@@ -5,6 +5,7 @@
 #   arm      link programs for 32-bit ARM
 #   peers    benchmark against gcc and clang
 #   llvm     verify and run LLVM IR
+#   model    check the model of the two-core runtime
 #   browser  test the HTML page
 set -euo pipefail
 
@@ -53,11 +54,15 @@ for job in "$@"; do
       need_clang
       ;;
     llvm) need_clang ;;
+    model)
+      need spin spin
+      need gcc gcc
+      ;;
     browser)
       has chromium-browser || has google-chrome || need chromium chromium
       need npm npm
       ;;
-    *) echo "usage: $0 [run] [debug] [arm] [peers] [llvm] [browser]" >&2 && exit 2 ;;
+    *) echo "usage: $0 [run] [debug] [arm] [peers] [llvm] [model] [browser]" >&2 && exit 2 ;;
   esac
 done
 [ ${#missing[@]} -gt 0 ] || exit 0

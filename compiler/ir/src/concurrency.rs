@@ -11,61 +11,46 @@ pub enum Concurrency {
     /// The other core is idle.
     #[default]
     Serial,
-    /// The other core may be running this same function, on the same arrays, but nothing else.
-    BesideItself,
-    /// The other core may be running any function that is not serial.
-    BesideAny,
+    /// The other core may be at work.
+    Concurrent,
 }
 
 impl Module {
     pub fn concurrency(&self) -> Table<FuncId, Concurrency> {
-        let mut found = Table::<FuncId, Concurrency>::default();
-        let mut beside_any = Vec::new();
+        let (mut found, mut work) = (Table::<FuncId, Concurrency>::default(), Vec::new());
         for id in self.function_ids() {
             let f = &self[id];
-            for inst in f.all_insts() {
-                let Some(Callee::Fork(forked)) = f.callee(inst) else { continue };
-                if only_repeats_until_join(f, inst, forked) {
-                    if found[forked] == Concurrency::Serial {
-                        found[forked] = Concurrency::BesideItself;
-                        beside_any.extend(callees(&self[forked]));
+            for fork in f.all_insts().filter(|&inst| matches!(f.callee(inst), Some(Callee::Fork(_)))) {
+                match f.calls_beside(fork) {
+                    Some(calls) => {
+                        work.extend(calls.into_iter().chain([fork]).filter_map(|it| f.callee(it)?.function()))
                     }
-                } else {
-                    beside_any.push(id);
+                    None => work.push(id),
                 }
             }
         }
-        while let Some(id) = beside_any.pop() {
-            if found[id] != Concurrency::BesideAny {
-                found[id] = Concurrency::BesideAny;
-                beside_any.extend(callees(&self[id]));
+        while let Some(id) = work.pop() {
+            if std::mem::replace(&mut found[id], Concurrency::Concurrent) == Concurrency::Serial {
+                work.extend(self[id].all_insts().filter_map(|inst| self[id].callee(inst)?.function()));
             }
         }
         found
     }
 }
 
-fn callees(f: &Function) -> impl Iterator<Item = FuncId> {
-    f.all_insts().filter_map(|inst| f.callee(inst)?.function())
-}
-
-/// Whether, up to a join in the same block, the main thread only calls the forked function on the same arrays.
-fn only_repeats_until_join(f: &Function, fork: Value, forked: FuncId) -> bool {
-    let arrays = |call: Value| f.args(call).iter().map(|&pointer| without_subscripts(f, pointer));
-    for inst in std::iter::successors(f.next(fork), |&inst| f.next(inst)) {
-        match f.op(inst) {
-            Op::Call(Callee::Lib(Lib::Join)) => return true,
-            Op::Call(Callee::Func(id)) if id == forked && arrays(inst).eq(arrays(fork)) => {}
-            op if op.is_pure() => {}
-            _ => return false,
+impl Function {
+    /// The calls between a fork and a join in the same block, if the main thread touches memory in no other way there.
+    /// The function that forks is then not concurrent itself.
+    pub fn calls_beside(&self, fork: Value) -> Option<Vec<Value>> {
+        let mut calls = Vec::new();
+        for inst in std::iter::successors(self.next(fork), |&inst| self.next(inst)) {
+            match self.op(inst) {
+                Op::Call(Callee::Lib(Lib::Join)) => return Some(calls),
+                Op::Call(Callee::Func(_)) => calls.push(inst),
+                op if op.is_pure() => {}
+                _ => break,
+            }
         }
+        None
     }
-    false
-}
-
-fn without_subscripts(f: &Function, mut pointer: Value) -> Value {
-    while matches!(f.op(pointer), Op::Index(_) | Op::PtrAdd) {
-        pointer = f.arg(pointer, 0);
-    }
-    pointer
 }

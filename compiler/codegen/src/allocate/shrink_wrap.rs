@@ -48,7 +48,10 @@ fn needs_frame(function: &Function, block: &Block, target: &Description) -> bool
     let reaches_local = |inst: &Inst| {
         target.info(inst.opcode).access_bytes > 0 && inst.memory.may_be_in_frame() && !function.frame.locals.is_empty()
     };
-    block.insts.iter().any(|inst| inst.returns_here(target) || inst.operands.iter().any(is_in_frame) || reaches_local(inst))
+    block
+        .insts
+        .iter()
+        .any(|inst| inst.returns_here(target) || inst.operands.iter().any(is_in_frame) || reaches_local(inst))
 }
 
 fn insert_first(block: &mut Block, opcode: Opcode) {

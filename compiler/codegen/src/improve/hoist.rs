@@ -26,7 +26,8 @@ pub fn hoist(function: &mut Function, target: &Description) {
         let is_in_neighbour = |blocks: &Range<BlockId>| {
             let above = function.blocks[blocks.start].dominator;
             let is_neighbour = |other: &Range<BlockId>| other.contains(&above) && !other.contains(&blocks.start);
-            function.blocks[above].successors != [blocks.start] && function.loops.iter().any(|it| is_neighbour(&it.blocks))
+            function.blocks[above].successors != [blocks.start]
+                && function.loops.iter().any(|it| is_neighbour(&it.blocks))
         };
         let loops = loops.filter(|(found, _)| !is_in_neighbour(&found.blocks));
         let spare = |blocks: Range<BlockId>| (spare_registers(function, &blocks, &pressure, target), blocks);

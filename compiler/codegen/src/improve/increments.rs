@@ -67,7 +67,11 @@ fn advance(increment: Inst, pointer: Reg, step: i64, earlier: &mut Vec<Inst>, ta
         }
         let Some(index) = offset_index(inst, pointer, target) else { break };
         let offset = inst.operands[index].imm();
-        let form = if offset == step && !is_stack { info.pre_index_form } else { info.post_index_form.filter(|_| offset == 0) };
+        let form = if offset == step && !is_stack {
+            info.pre_index_form
+        } else {
+            info.post_index_form.filter(|_| offset == 0)
+        };
         if let Some(form) = form.filter(|&form| target.info(form).operands[index].accepts_immediate(step)) {
             absorber = Some((at, index, form, passed.len()));
         }

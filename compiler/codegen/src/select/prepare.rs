@@ -19,7 +19,13 @@ pub struct Prepared {
     frequencies: Table<Block, f32>,
 }
 
-pub fn prepare(module: &Module, id: FuncId, target: &'static Description, kept: &KeptArguments, find_tail_calls: bool) -> Prepared {
+pub fn prepare(
+    module: &Module,
+    id: FuncId,
+    target: &'static Description,
+    kept: &KeptArguments,
+    find_tail_calls: bool,
+) -> Prepared {
     let mut function = module[id].clone();
     function.remove_unreachable_blocks();
     let estimate = Frequencies::new(&function);

@@ -281,7 +281,13 @@ impl<'p> Lowering<'p> {
         let words = elements.last().filter(|_| elements.len() >= LONG_LIST)?.0 + 1;
         let init = elements.iter().map(|(position, value)| Some((*position, value.as_constant()?.bits())));
         let name = format!("{}.list", self.source.name);
-        let table = self.hidden_global(Global { name, words, init: init.collect::<Option<_>>()?, constant: true, range: None })?;
+        let table = self.hidden_global(Global {
+            name,
+            words,
+            init: init.collect::<Option<_>>()?,
+            constant: true,
+            range: None,
+        })?;
         Some((table, words))
     }
 

@@ -35,7 +35,11 @@ impl Object {
         }
         let grain = if self.marks.len() == self.words.len() { 4 } else { 1 };
         let mut marks = self.marks[bytes.start / grain..bytes.end / grain].iter_mut();
-        if marks.any(|mark| races.note(mark, used)) { Err(TrapKind::Race { index: bytes.start as i64 / 4 }) } else { Ok(()) }
+        if marks.any(|mark| races.note(mark, used)) {
+            Err(TrapKind::Race { index: bytes.start as i64 / 4 })
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -149,8 +149,12 @@ impl<'a> Interpreter<'a> {
                 Op::Call(Callee::Lib(lib)) => {
                     self.steps += Library::extra_steps(lib, &args);
                     self.registers[frame.base + step.result] = match lib.narrow_access() {
-                        Some(access) => self.memory.access_narrow(access, Pointer::of(args[args.len() - 1]), args[0])?,
-                        None => [self.library.call(lib, &args, &step.operand_types(&frame.code), &mut self.memory)?; LANES],
+                        Some(access) => {
+                            self.memory.access_narrow(access, Pointer::of(args[args.len() - 1]), args[0])?
+                        }
+                        None => {
+                            [self.library.call(lib, &args, &step.operand_types(&frame.code), &mut self.memory)?; LANES]
+                        }
                     };
                 }
                 Op::Call(Callee::Func(callee) | Callee::Fork(callee)) => {

@@ -92,7 +92,7 @@ fn a_promise_of_ownership_is_checked() {
 
 #[test]
 fn all_that_runs_before_a_join_is_concurrent() {
-    use sysyc_ir::Concurrency::{BesideAny, BesideItself, Serial};
+    use sysyc_ir::Concurrency::{Concurrent, Serial};
     let concurrency = |beside: &str| {
         let function = |name, body| format!("func void @{name}(%p: ptr) {{\nentry:\n{body}\nreturn\n}}\n");
         let functions =
@@ -101,9 +101,11 @@ fn all_that_runs_before_a_join_is_concurrent() {
         let module = parse(&format!("global @g[1]\n{functions}{main}")).unwrap();
         module.function_ids().map(|id| module.concurrency()[id]).collect::<Vec<_>>()
     };
-    assert_eq!(concurrency("%q = index.4 ptr &a, 1\ncall @part(%q)"), [BesideAny, BesideAny, BesideItself, Serial]);
-    for other_work in ["call @part(@g)", "store 1, @g", "jump later\nlater:"] {
-        assert_eq!(concurrency(other_work), [BesideAny; 4], "{other_work}");
+    for calls in ["%q = index.4 ptr &a, 1\ncall @part(%q)", "call @leaf(@g)"] {
+        assert_eq!(concurrency(calls), [Concurrent, Concurrent, Concurrent, Serial], "{calls}");
+    }
+    for other_work in ["store 1, @g", "jump later\nlater:"] {
+        assert_eq!(concurrency(other_work), [Concurrent; 4], "{other_work}");
     }
 }
 

@@ -110,7 +110,8 @@ impl LongReciprocal {
     }
 
     pub fn of_positive(b: &mut Builder, divisor: Value, seed: Value) -> LongReciprocal {
-        let (fraction, magnitude, greatest_remainder) = (b.shl_const(seed, 2), b.sext(divisor), b.add_const(divisor, -1));
+        let (fraction, magnitude, greatest_remainder) =
+            (b.shl_const(seed, 2), b.sext(divisor), b.add_const(divisor, -1));
         LongReciprocal { fraction, signed: seed, magnitude, greatest_remainder }
     }
 

@@ -8,4 +8,6 @@ mod linear;
 mod polynomial;
 mod reciprocal;
 
-pub use self::{formulas::*, interval::*, invariant_divisor::*, known_bits::*, linear::*, polynomial::*, reciprocal::*};
+pub use self::{
+    formulas::*, interval::*, invariant_divisor::*, known_bits::*, linear::*, polynomial::*, reciprocal::*,
+};

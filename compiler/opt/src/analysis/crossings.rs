@@ -20,7 +20,9 @@ impl Crossings {
             calls_before[inst] = calls;
         }
         let (mut is_kept, mut kept) = (Table::<Value, bool>::default(), 0);
-        for inst in f.all_insts().filter(|&inst| f.users(inst).any(|user| calls_before[user] > calls_before[inst] + u32::from(f.callee(user).is_some()))) {
+        for inst in f.all_insts().filter(|&inst| {
+            f.users(inst).any(|user| calls_before[user] > calls_before[inst] + u32::from(f.callee(user).is_some()))
+        }) {
             is_kept[inst] = true;
             kept += 1;
         }
@@ -30,7 +32,9 @@ impl Crossings {
     /// Whether `earlier` may take the place of `later`. If it thereby comes to live across a call, that is noted.
     pub fn may_reuse(&mut self, f: &Function, earlier: Value, later: Value) -> bool {
         // To repeat a call could repeat a whole recursion.
-        let is_free = self.calls_before[earlier] == self.calls_before[later] || self.is_kept[earlier] || f.block_of(earlier).is_none();
+        let is_free = self.calls_before[earlier] == self.calls_before[later]
+            || self.is_kept[earlier]
+            || f.block_of(earlier).is_none();
         if is_free || f.callee(later).is_some() {
             return true;
         }

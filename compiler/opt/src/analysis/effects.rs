@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use fixedbitset::FixedBitSet;
 use sysyc_ir::{Callee, Concurrency, FuncId, Function, GlobalId, Lib, Module, Op, Provenance, Table, Type, Value};
 
-use crate::analysis::{CallGraph, Extents, parameter_extents};
+use crate::analysis::{CallGraph, Extents, contested_objects, parameter_extents};
 
 /// Past this many pointer parameters, all of them are taken to overlap.
 const MAX_PAIRED_PARAMS: usize = 48;
@@ -109,8 +109,8 @@ pub struct Effects {
     library: Vec<Summary>,
     bindings: Table<FuncId, Bindings>,
     pub concurrency: Table<FuncId, Concurrency>,
-    /// The globals that some concurrent function may write.
-    pub written_concurrently: Objects,
+    /// For each function, what the other core may change while it runs.
+    pub contested: Table<FuncId, Objects>,
     pub extents: Extents,
 }
 
@@ -124,7 +124,7 @@ impl Effects {
             library: Lib::ALL.iter().map(|&lib| Summary::of_library(lib)).collect(),
             bindings: Table::default(),
             concurrency: module.concurrency(),
-            written_concurrently: Objects::default(),
+            contested: Table::default(),
         };
         let provenances: Vec<Provenance> = module.functions.iter().map(Provenance::new).collect();
         let order: Vec<(FuncId, bool)> =
@@ -145,24 +145,8 @@ impl Effects {
                 effects.bindings[id] = bindings;
             }
         }
-        effects.written_concurrently = effects.concurrent_writes(module);
+        effects.contested = contested_objects(module, &effects, &provenances);
         effects
-    }
-
-    fn concurrent_writes(&self, module: &Module) -> Objects {
-        let mut written = Objects::default();
-        for id in module.function_ids().filter(|&id| self.concurrency[id] != Concurrency::Serial) {
-            let writes = &self.summary(id).writes;
-            written.unknown |= writes.unknown;
-            written.globals.union_with(&writes.globals);
-            for &param in &writes.params {
-                match self.param_globals(id, param) {
-                    Some(globals) => written.globals.union_with(globals),
-                    None => written.unknown = true,
-                }
-            }
-        }
-        written
     }
 
     pub fn summary(&self, id: FuncId) -> &Summary {

@@ -14,7 +14,8 @@ pub struct Heat {
 
 impl Heat {
     pub fn new(module: &Module, graph: &CallGraph) -> Heat {
-        let mut heat = Heat { calls: Table::default(), frequencies: module.functions.iter().map(Frequencies::new).collect() };
+        let mut heat =
+            Heat { calls: Table::default(), frequencies: module.functions.iter().map(Frequencies::new).collect() };
         for id in graph.bottom_up().rev() {
             let sites = graph.call_sites(id).iter().map(|&(caller, call)| heat.of(caller, module[caller].home(call)));
             heat.calls[id] = sites.sum::<f32>().clamp(1.0, 1e9) * if graph.is_recursive(id) { RECURSION } else { 1.0 };

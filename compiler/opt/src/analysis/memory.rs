@@ -72,14 +72,11 @@ impl<'a> Memory<'a> {
     /// Whether the other core may change some of the object while this function runs. No access to such an object
     /// may be invented, except to a word that is accessed anyway or that a `Section` covers.
     pub fn is_contested(&self, f: &Function, root: Option<Value>) -> bool {
-        let own_writes = &self.effects.summary(self.id).writes;
-        match (self.effects.concurrency[self.id], root.map(|root| f.op(root))) {
-            (Concurrency::Serial, _) => false,
+        match root.map(|root| f.op(root)) {
+            _ if self.effects.concurrency[self.id] == Concurrency::Serial => false,
             // Only a function that forks can share its frame, and that one may write anything.
-            (_, Some(Op::Slot(_))) => own_writes.unknown,
-            (Concurrency::BesideItself, _) => self.reaches(f, own_writes, f.params(), root),
-            (Concurrency::BesideAny, Some(Op::Global(id))) => self.effects.written_concurrently.has_global(id),
-            (Concurrency::BesideAny, _) => true,
+            Some(Op::Slot(_)) => self.effects.summary(self.id).writes.unknown,
+            op => self.effects.contested[self.id].may_hold(self.effects, self.id, op),
         }
     }
 

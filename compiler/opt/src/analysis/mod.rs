@@ -2,6 +2,7 @@
 
 mod address;
 mod call_graph;
+mod contention;
 mod crossings;
 mod dependents;
 mod effects;
@@ -17,6 +18,6 @@ mod trace;
 mod weights;
 
 pub use self::{
-    address::*, call_graph::*, crossings::*, dependents::*, effects::*, epochs::*, extent::*, families::*, heat::*, memory::*, ownership::*, ranges::*,
-    residues::*, trace::*, weights::*,
+    address::*, call_graph::*, contention::*, crossings::*, dependents::*, effects::*, epochs::*, extent::*,
+    families::*, heat::*, memory::*, ownership::*, ranges::*, residues::*, trace::*, weights::*,
 };

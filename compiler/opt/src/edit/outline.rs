@@ -106,13 +106,14 @@ fn field(b: &mut Builder, record: Value, word: usize) -> Value {
     b.index(record, word, 4)
 }
 
-fn load_field(b: &mut Builder, record: Value, word: usize, ty: Type) -> Value {
+/// Reads a scalar of any type from a word of a record.
+pub fn load_field(b: &mut Builder, record: Value, word: usize, ty: Type) -> Value {
     let place = field(b, record, word);
     let value = b.load(if ty == Type::I1 { Type::I32 } else { ty }, place);
     if ty == Type::I1 { b.cmp_const(Cond::Ne, value, 0) } else { value }
 }
 
-fn store_field(b: &mut Builder, record: Value, word: usize, value: Value) {
+pub fn store_field(b: &mut Builder, record: Value, word: usize, value: Value) {
     let (value, place) = (if b.f.ty(value) == Type::I1 { b.zext(value) } else { value }, field(b, record, word));
     b.store(value, place);
 }

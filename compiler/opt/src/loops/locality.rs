@@ -15,13 +15,18 @@ fn miss_ratio(bytes: u64, cache: u32) -> f32 {
 
 /// The cycles that a random access to so many bytes waits on average.
 pub fn scattered_cost(machine: Machine, bytes: u64) -> f32 {
-    machine.l2_cost as f32 * miss_ratio(bytes, machine.l1_bytes) + machine.memory_cost as f32 * miss_ratio(bytes, machine.l2_bytes)
+    machine.l2_cost as f32 * miss_ratio(bytes, machine.l1_bytes)
+        + machine.memory_cost as f32 * miss_ratio(bytes, machine.l2_bytes)
 }
 
 /// The cycles that each byte of a steady walk over so many bytes costs.
 pub fn streamed_cost(machine: Machine, bytes: u64) -> f32 {
     let from_memory = machine.line_cost as f32 * miss_ratio(bytes, machine.l2_bytes);
-    let line = if machine.prefetched_streams > 0 { from_memory + scattered_cost(machine, bytes).min(3.0) } else { scattered_cost(machine, bytes) };
+    let line = if machine.prefetched_streams > 0 {
+        from_memory + scattered_cost(machine, bytes).min(3.0)
+    } else {
+        scattered_cost(machine, bytes)
+    };
     line / machine.line_bytes as f32
 }
 
@@ -40,7 +45,12 @@ fn gain_over(f: &Function, lp: &Loop, value: Value, phi: Value, depth: u32) -> O
         (Op::Rem | Op::And, &[x, ring]) if lp.is_invariant(f, ring) => gain(x),
         (Op::Select, &[_, x, y]) | (Op::Phi, &[x, y]) => {
             let gains = [x, y].into_iter().filter(|&arg| !lp.is_invariant(f, arg)).map(gain);
-            gains.collect::<Option<Vec<i32>>>()?.into_iter().filter(|&gain| gain != 0).min_by_key(|gain| gain.unsigned_abs()).or(Some(0))
+            gains
+                .collect::<Option<Vec<i32>>>()?
+                .into_iter()
+                .filter(|&gain| gain != 0)
+                .min_by_key(|gain| gain.unsigned_abs())
+                .or(Some(0))
         }
         _ => None,
     }
@@ -57,14 +67,22 @@ impl Evolution<'_> {
                 Some(i64::from(usual_step(f, lp, counter)?) * i64::from(factor))
             }
         };
-        let mut bytes = if lp.is_invariant(f, base) { 0 } else { constant_step(f, &lp.forest, Some(base).filter(|&it| lp.carries(f, it))?)?.1 };
+        let mut bytes = if lp.is_invariant(f, base) {
+            0
+        } else {
+            constant_step(f, &lp.forest, Some(base).filter(|&it| lp.carries(f, it))?)?.1
+        };
         for step in subscripts(f, pointer).filter(|step| !lp.is_invariant(f, step.value)) {
             if f.ty(step.value) != Type::I32 {
                 return None;
             }
             let elements = match self.step(f, step.value) {
                 Some(exact) => exact.as_constant()?.into(),
-                None => lp.linear(f, step.value).terms.into_iter().try_fold(0i64, |sum, term| sum.checked_add(creeping(term)?))?,
+                None => lp
+                    .linear(f, step.value)
+                    .terms
+                    .into_iter()
+                    .try_fold(0i64, |sum, term| sum.checked_add(creeping(term)?))?,
             };
             bytes = bytes.checked_add(elements.checked_mul(step.stride.into())?)?;
         }

@@ -25,7 +25,7 @@ mod varying;
 mod version;
 
 pub use self::{
-    build::*, carried::*, cost::*, counted::*, dependence::*, effects::*, forest::*, guard::*, induction::*, level::*, locality::*,
-    predicates::*, predictability::*, promotion::*, recurrence::*, reduction::*, resume::*, safety::*, sweep::*,
-    varying::*, version::*,
+    build::*, carried::*, cost::*, counted::*, dependence::*, effects::*, forest::*, guard::*, induction::*, level::*,
+    locality::*, predicates::*, predictability::*, promotion::*, recurrence::*, reduction::*, resume::*, safety::*,
+    sweep::*, varying::*, version::*,
 };

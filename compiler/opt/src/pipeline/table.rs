@@ -67,6 +67,7 @@ const PASSES: &[Pass] = passes! {
     "software-pipeline" WithMemory single::software_pipeline::run, "overlap the end of each iteration with the start of the next";
     "lftr" | "exit-test" Local single::lftr::run, "end a loop by a pointer in the place of its counter";
 
+    "parallelize-tasks" Module parallel::tasks::run, "share a loop between two cores, with private arrays and a log of what must keep its order";
     "parallelize" | "threads" Module parallel::loops::run, "split independent loops between two cores";
     "tile" Module nest::tile::run, "reorder nests into register-tiled kernels over packed panels";
     "interchange" Module nest::interchange::run, "exchange loops that walk down columns";

@@ -20,6 +20,7 @@ mod reduce;
 mod released;
 mod run;
 mod suites;
+mod threads;
 mod views;
 
 use std::fs;

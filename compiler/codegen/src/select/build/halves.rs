@@ -19,7 +19,11 @@ const MIN_OPERATIONS_PER_LOAD: usize = 4;
 impl Builder<'_> {
     pub(super) fn should_load_halves(&self, block: ir::Block) -> bool {
         let f = self.f;
-        let blocks_unit = self.target.storages.iter().any(|it| it.storage == Storage::Vector && self.target.info(it.load).sched.also_busy > 0);
+        let blocks_unit = self
+            .target
+            .storages
+            .iter()
+            .any(|it| it.storage == Storage::Vector && self.target.info(it.load).sched.also_busy > 0);
         if !blocks_unit || f.loops().innermost(block).is_none() {
             return false;
         }

@@ -39,8 +39,19 @@ impl Nest {
         if root.insts(f).nth(MAX_INSTRUCTIONS).is_some() {
             return Err("it is too large");
         }
+        Nest::with_only(f, loops, root, facts, root.insts(f))
+    }
+
+    /// Like `new`, but only these instructions count as accesses. Its answers say nothing of the others.
+    pub fn with_only(
+        f: &Function,
+        loops: &AllLoops,
+        root: &Loop,
+        facts: Facts,
+        insts: impl Iterator<Item = Value>,
+    ) -> Result<Nest, Refusal> {
         let (mut nest, describer) = (Nest::of_counters(f, loops, root, facts), Describer { f, facts });
-        describer.add_accesses(&mut nest)?;
+        describer.add_accesses(&mut nest, insts)?;
         if facts.memory.effects.calls.is_forked(facts.memory.id) {
             describer.add_sections(&mut nest);
         }
@@ -114,10 +125,10 @@ impl Describer<'_> {
         nest.levels.push(level);
     }
 
-    fn add_accesses(&self, nest: &mut Nest) -> Result<(), Refusal> {
+    fn add_accesses(&self, nest: &mut Nest, insts: impl Iterator<Item = Value>) -> Result<(), Refusal> {
         let (f, memory, root) = (self.f, self.facts.memory, nest.root().clone());
         let mut readers = Vec::new();
-        for inst in root.insts(f) {
+        for inst in insts {
             let footprint = self
                 .facts
                 .calls

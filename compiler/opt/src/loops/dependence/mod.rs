@@ -3,6 +3,7 @@
 mod axis;
 mod describe;
 mod distance;
+mod exposure;
 mod footprint;
 mod lanes;
 mod nest;

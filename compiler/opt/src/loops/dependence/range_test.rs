@@ -76,6 +76,14 @@ impl Nest {
         self.minimum(low.clone() - high, self.root()).map(|(least, _)| least.times(-1))
     }
 
+    /// Like `longest_span`, with the condition under which it is right and at most `limit`.
+    pub fn bounded_span(&self, level: &Level, limit: i64) -> Option<(Polynomial, Condition)> {
+        let (low, high) = self.counter_range(level);
+        let (least, holds) = self.minimum(low.clone() - high, self.root())?;
+        let holds = holds.and(self.is_counted(level)).and(self.non_negative(least.clone().plus(limit)));
+        Some((least.times(-1), self.if_hopeful(holds))).filter(|(_, holds)| !holds.is_never())
+    }
+
     /// That the level's body runs at least once, each time that the level is reached.
     pub fn has_iterations(&self, level: &Level) -> Condition {
         let (low, high) = self.counter_range(level);
@@ -171,6 +179,17 @@ impl Nest {
             true => is_within(difference, 1 << 32),
             false => is_within(&a.words, 1 << 31).and(is_within(&b.words, 1 << 31)),
         }
+    }
+
+    /// That a difference of addresses is never zero within one run of `scope`. With a `level`, its counter is not the
+    /// same as its primed one.
+    pub(super) fn is_never_zero(&self, difference: &Polynomial, scope: &Loop, level: Option<&Level>) -> Condition {
+        let distinct = level.map(|level| Distinct {
+            first: level.counter.into(),
+            second: Symbol { value: level.counter, primed: true },
+            step: level.step.abs().into(),
+        });
+        self.non_zero(difference, scope, distinct, MAX_DIMENSIONS)
     }
 
     /// Tries the tests in turn, and stops at the first that is likely to pass.

@@ -19,9 +19,7 @@ pub fn reductions(f: &Function, level: &Level) -> Result<Vec<Reduction>, Refusal
     Search::sort_keys_first(f, iteration, &mut left);
     let mut found = Vec::new();
     while let Some(&phi) = left.first() {
-        let search = || Search::of(f, iteration, phi).map(Reduction::Search);
-        let reduction = Fold::of(f, iteration, phi).map(Reduction::Fold).or_else(search);
-        let reduction = reduction.filter(|it| it.phis().iter().all(|phi| left.contains(phi)));
+        let reduction = Reduction::of(f, iteration, phi).filter(|it| it.phis().iter().all(|phi| left.contains(phi)));
         let reduction = reduction.ok_or("each iteration needs a value from the last")?;
         left.retain(|phi| !reduction.phis().contains(phi));
         found.push(reduction);
@@ -49,6 +47,11 @@ pub fn has_serial_variable(f: &Function, lp: &Loop) -> bool {
 }
 
 impl Reduction {
+    pub fn of(f: &Function, iteration: Iteration, phi: Value) -> Option<Reduction> {
+        let search = || Search::of(f, iteration, phi).map(Reduction::Search);
+        Fold::of(f, iteration, phi).map(Reduction::Fold).or_else(search)
+    }
+
     pub fn phis(&self) -> Vec<Value> {
         match self {
             Reduction::Fold(fold) => vec![fold.phi],

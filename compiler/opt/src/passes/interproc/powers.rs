@@ -36,7 +36,8 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
     for same_function in divisions.chunk_by(|a, b| a.0 == b.0) {
         let f = &mut module[same_function[0].0];
         let ranges = value_ranges(f);
-        let signs: Vec<bool> = same_function.iter().map(|&(_, it)| ranges.at(f, f.arg(it, 0), f.home(it)).is_non_negative()).collect();
+        let signs: Vec<bool> =
+            same_function.iter().map(|&(_, it)| ranges.at(f, f.arg(it, 0), f.home(it)).is_non_negative()).collect();
         for (&(_, inst), is_non_negative) in same_function.iter().zip(signs) {
             cx.applied(f.line(inst), "divides by a power of two with a shift");
             rewrite(f, inst, is_non_negative, cx.machine());
@@ -56,7 +57,8 @@ struct Flow<'a> {
 impl<'a> Flow<'a> {
     fn new(module: &'a Module) -> Self {
         let families = families(module);
-        let members = families.iter().enumerate().flat_map(|(at, family)| family.pointers.iter().map(move |&it| (it, at)));
+        let members =
+            families.iter().enumerate().flat_map(|(at, family)| family.pointers.iter().map(move |&it| (it, at)));
         Flow { module, calls: CallGraph::new(module), family_of: members.collect(), families }
     }
 
@@ -65,7 +67,10 @@ impl<'a> Flow<'a> {
         let (mut seen, mut work) = (FxHashSet::default(), vec![(id, value)]);
         while let Some(next) = work.pop() {
             if seen.insert(next) {
-                let Some(sources) = self.sources(next.0, next.1).filter(|it| seen.len() + it.len() <= MAX_SOURCES) else { return false };
+                let Some(sources) = self.sources(next.0, next.1).filter(|it| seen.len() + it.len() <= MAX_SOURCES)
+                else {
+                    return false;
+                };
                 work.extend(sources);
             }
         }
@@ -83,7 +88,8 @@ impl<'a> Flow<'a> {
             (Op::Shl | Op::LShr, &[x, _]) => own(&[x]),
             (Op::Add, &[x, y]) if x == y => own(&[x]),
             (Op::Param(index), _) => {
-                let passed = |&(caller, call): &(FuncId, Value)| (caller, self.module[caller].arg(call, index as usize));
+                let passed =
+                    |&(caller, call): &(FuncId, Value)| (caller, self.module[caller].arg(call, index as usize));
                 Some(self.calls.call_sites(id).iter().map(passed).collect())
             }
             (Op::Call(Callee::Func(callee)), _) => {
@@ -121,8 +127,11 @@ impl<'a> Flow<'a> {
 
 fn rewrite(f: &mut Function, division: Value, is_non_negative: bool, machine: Machine) {
     let (x, divisor) = (f.arg(division, 0), f.arg(division, 1));
-    let is_parity = |&user: &Value| [(Op::Rem, 2), (Op::And, 1)].iter().any(|&(op, it)| f.as_binary_const(user, op) == Some((division, it)));
-    let parities: Vec<Value> = f.users(division).filter(is_parity).filter(|_| f.op(division) == Op::Div && is_non_negative).collect();
+    let is_parity = |&user: &Value| {
+        [(Op::Rem, 2), (Op::And, 1)].iter().any(|&(op, it)| f.as_binary_const(user, op) == Some((division, it)))
+    };
+    let parities: Vec<Value> =
+        f.users(division).filter(is_parity).filter(|_| f.op(division) == Op::Div && is_non_negative).collect();
     for parity in parities {
         let b = &mut Builder::before(f, parity);
         let bit = b.and(x, divisor);

@@ -148,7 +148,9 @@ fn as_subscript(f: &Function, memory: &Memory, store: Value) -> Interval {
     let (value, block, dominators) = (f.arg(store, 0), f.home(store), f.dominators());
     let before = || std::iter::successors(f.prev(store), |&inst| f.prev(inst)).take(WINDOW);
     // A call might not return.
-    let after = || std::iter::successors(Some(store), |&inst| f.next(inst)).take(WINDOW).take_while(|&it| f.callee(it).is_none());
+    let after = || {
+        std::iter::successors(Some(store), |&inst| f.next(inst)).take(WINDOW).take_while(|&it| f.callee(it).is_none())
+    };
     let is_sure = |access: Value| match f.home(access) {
         home if home == block => before().chain(after()).any(|inst| inst == access),
         home => dominators.dominates(home, block),

@@ -32,7 +32,8 @@ pub struct Group {
 impl Group {
     fn new(arrays: &[Array], mut fields: Vec<usize>) -> Group {
         fields.sort_by_key(|&at| (std::cmp::Reverse(arrays[at].width()), at));
-        let bytes = fields.iter().map(|&at| arrays[at].width()).sum::<u32>().next_multiple_of(arrays[fields[0]].width());
+        let bytes =
+            fields.iter().map(|&at| arrays[at].width()).sum::<u32>().next_multiple_of(arrays[fields[0]].width());
         // A power of two is found by a shift, and never straddles two lines.
         let record_bytes = if 3 * bytes.next_power_of_two() <= 4 * bytes { bytes.next_power_of_two() } else { bytes };
         Group { length: fields.iter().map(|&at| arrays[at].length).max().unwrap_or(0), fields, record_bytes }
@@ -59,7 +60,8 @@ pub fn choose(module: &Module, arrays: &[Array], visits: &[Visit], options: Opti
     }
     let may_share = |at: &usize| {
         let array = &arrays[*at];
-        matches!(*array.globals, [id] if module[id].init.is_empty() || array.length <= MAX_INITIALIZED) && !array.is_cleared
+        matches!(*array.globals, [id] if module[id].init.is_empty() || array.length <= MAX_INITIALIZED)
+            && !array.is_cleared
     };
     let mut pairs = BTreeSet::new();
     for visit in visits {
@@ -67,7 +69,8 @@ pub fn choose(module: &Module, arrays: &[Array], visits: &[Visit], options: Opti
         pairs.extend(sharing.iter().flat_map(|&a| sharing.iter().filter(move |&&b| a < b).map(move |&b| (a, b))));
     }
     loop {
-        let leaders: BTreeSet<_> = pairs.iter().map(|&(a, b)| (layout.groups[a].fields[0], layout.groups[b].fields[0])).collect();
+        let leaders: BTreeSet<_> =
+            pairs.iter().map(|&(a, b)| (layout.groups[a].fields[0], layout.groups[b].fields[0])).collect();
         let unions = leaders.into_iter().filter(|(a, b)| a != b).filter_map(|(a, b)| {
             let (a, b) = (&layout.groups[a], &layout.groups[b]);
             let union = Group::new(arrays, [&a.fields[..], &b.fields].concat());
@@ -93,7 +96,8 @@ impl Layout<'_> {
         let (mut before, mut after) = (0.0, 0.0);
         for visit in self.visits.iter().filter(|visit| new.fields.iter().any(|at| visit.parts.contains_key(at))) {
             let now = cost(visit, self.options.machine, |at| &self.groups[at]);
-            let then = cost(visit, self.options.machine, |at| if new.fields.contains(&at) { new } else { &self.groups[at] });
+            let then =
+                cost(visit, self.options.machine, |at| if new.fields.contains(&at) { new } else { &self.groups[at] });
             if then != now {
                 (before, after) = (before + now, after + then);
             }
@@ -107,7 +111,8 @@ fn cost<'a>(visit: &Visit, machine: Machine, group_of: impl Fn(usize) -> &'a Gro
     let (mut touched, mut cycles): (Vec<(&Group, f32)>, f32) = (Vec::new(), 0.0);
     for (&at, part) in &visit.parts {
         let group = group_of(at);
-        cycles += part.vectors * if group.fields.len() > 1 { GATHER_COST } else { RESIZE_COST * (4 / group.record_bytes).ilog2() as f32 };
+        cycles += part.vectors
+            * if group.fields.len() > 1 { GATHER_COST } else { RESIZE_COST * (4 / group.record_bytes).ilog2() as f32 };
         match touched.iter_mut().find(|(other, _)| other.fields[0] == group.fields[0]) {
             Some((_, heat)) => *heat = heat.max(part.heat),
             None => touched.push((group, part.heat)),

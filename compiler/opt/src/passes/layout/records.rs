@@ -58,7 +58,8 @@ fn lay_out(module: &mut Module, cx: &mut Context, arrays: &[Array], group: &Grou
     // Only an array that stays alone may be a family of several globals.
     let mut new_globals = BTreeMap::new();
     for member in 0..fields[0].0.globals.len() {
-        let columns: Vec<(GlobalId, Field)> = fields.iter().map(|(array, field)| (array.globals[member], *field)).collect();
+        let columns: Vec<(GlobalId, Field)> =
+            fields.iter().map(|(array, field)| (array.globals[member], *field)).collect();
         let records = module.add_global(interleaved(module, &columns));
         new_globals.extend(columns.iter().map(|&(old, _)| (old, records)));
     }
@@ -68,7 +69,8 @@ fn lay_out(module: &mut Module, cx: &mut Context, arrays: &[Array], group: &Grou
         (1, _) => "stored in halfwords".to_owned(),
         (_, bytes) => format!("stored as one array of {bytes}-byte records"),
     };
-    let accesses = fields.iter().flat_map(|(array, _)| &array.sites).filter(|&&(id, inst)| module[id].access(inst).is_some());
+    let accesses =
+        fields.iter().flat_map(|(array, _)| &array.sites).filter(|&&(id, inst)| module[id].access(inst).is_some());
     let line = accesses.map(|&(id, inst)| module[id].line(inst)).filter(|&line| line != 0).min();
     cx.applied(line.unwrap_or(0), format!("`{}`: {how}", names.join("`, `")));
     fields.iter().for_each(|(array, field)| rewrite(module, array, *field, &new_globals));

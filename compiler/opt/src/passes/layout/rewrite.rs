@@ -30,7 +30,8 @@ pub struct Field {
 
 pub fn rewrite(module: &mut Module, array: &Array, field: Field, new_globals: &BTreeMap<GlobalId, GlobalId>) {
     // Steps come first, since an access looks at the step before it.
-    let (steps, others): (Vec<_>, Vec<_>) = array.sites.iter().partition(|&&(id, inst)| module[id].ty(inst) == Type::Ptr);
+    let (steps, others): (Vec<_>, Vec<_>) =
+        array.sites.iter().partition(|&&(id, inst)| module[id].ty(inst) == Type::Ptr);
     for &(id, inst) in steps.into_iter().chain(others) {
         let f = &mut module[id];
         let args = f.args(inst).to_vec();
@@ -56,7 +57,8 @@ pub fn rewrite(module: &mut Module, array: &Array, field: Field, new_globals: &B
             }
             Op::Call(Callee::Lib(Lib::Memset)) => {
                 let elements = b.f.as_const(args[2]).expect("it clears a whole global") as u64 / 4;
-                let bytes = b.f.constant(Type::I64, (elements * u64::from(field.record_bytes)).next_multiple_of(4) as i64);
+                let bytes =
+                    b.f.constant(Type::I64, (elements * u64::from(field.record_bytes)).next_multiple_of(4) as i64);
                 b.f.set_arg(inst, 2, bytes);
             }
             Op::Call(Callee::Lib(Lib::Prefetch | Lib::Touch)) => {}

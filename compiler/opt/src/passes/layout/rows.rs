@@ -52,7 +52,10 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
     for _ in 0..4 {
         let heat = Heat::new(module, &CallGraph::new(module));
         let mut arrays = families(module).into_iter().filter_map(|family| Array::of(module, family));
-        let Some((array, shape)) = arrays.find_map(|array| plan(module, &heat, &array, cx).map(|shape| (array, shape))) else { break };
+        let Some((array, shape)) = arrays.find_map(|array| plan(module, &heat, &array, cx).map(|shape| (array, shape)))
+        else {
+            break;
+        };
         reshape(module, cx, &array, shape);
         changed = true;
     }
@@ -76,7 +79,10 @@ fn element(f: &Function, inst: Value, columns: u32) -> Option<Element> {
 
 fn plan(module: &Module, heat: &Heat, array: &Array, cx: &Context) -> Option<Shape> {
     let (machine, is_eager) = (cx.machine(), cx.options.minimum_thresholds);
-    let strides = array.sites.iter().filter_map(|&(id, inst)| if let Op::Index(stride) = module[id].op(inst) { Some(stride) } else { None });
+    let strides = array
+        .sites
+        .iter()
+        .filter_map(|&(id, inst)| if let Op::Index(stride) = module[id].op(inst) { Some(stride) } else { None });
     let columns = strides.max().filter(|&stride| stride > 4)? / 4;
     let rows = array.length / columns;
     let is_whole = |&id: &GlobalId| module[id].words == rows * columns;
@@ -85,7 +91,10 @@ fn plan(module: &Module, heat: &Heat, array: &Array, cx: &Context) -> Option<Sha
     let passes_whole = |&(id, pointer): &(FuncId, Value)| {
         module[id].op(pointer).is_leaf() || module[id].users(pointer).all(|user| module[id].callee(user).is_none())
     };
-    (array.globals.iter().all(is_whole) && (is_large || is_eager && rows > 1) && array.pointers.iter().all(passes_whole)).then_some(())?;
+    (array.globals.iter().all(is_whole)
+        && (is_large || is_eager && rows > 1)
+        && array.pointers.iter().all(passes_whole))
+    .then_some(())?;
     let (mut down, mut along) = (0.0, 0.0);
     for (id, accesses) in accesses_by_function(module, array) {
         let (f, loops) = (&module[id], Loop::already_canonical(&module[id]));
@@ -103,7 +112,8 @@ fn plan(module: &Module, heat: &Heat, array: &Array, cx: &Context) -> Option<Sha
     }
     let is_transposed = down > MIN_RATIO * along && (4 * rows >= machine.line_bytes || is_eager);
     let is_worth_padding = (MIN_RATIO * down >= along && down > 0.0) || is_transposed;
-    let padding = if is_worth_padding { padding(if is_transposed { rows } else { columns }, machine, is_eager) } else { 0 };
+    let padding =
+        if is_worth_padding { padding(if is_transposed { rows } else { columns }, machine, is_eager) } else { 0 };
     let shape = Shape { rows, columns, is_transposed, padding };
     let has_room = Tables::new(module).has_room(array.globals.len() * shape.words() as usize);
     ((is_transposed || padding > 0) && has_room).then_some(shape)
@@ -156,7 +166,10 @@ impl Shape {
         let [mut row, mut column] = [element.row, element.column].map(|it| it.unwrap_or_else(|| b.f.int(0)));
         if !is_in_row {
             // The quotient is rounded down.
-            let (quotient, rest) = (b.binary_const(Op::Div, column, self.columns.into()), b.binary_const(Op::Rem, column, self.columns.into()));
+            let (quotient, rest) = (
+                b.binary_const(Op::Div, column, self.columns.into()),
+                b.binary_const(Op::Rem, column, self.columns.into()),
+            );
             let borrow = b.ashr_const(rest, 31);
             let (rows_on, lent) = (b.add(quotient, borrow), b.and_const(borrow, self.columns.into()));
             (row, column) = (b.add(row, rows_on), b.add(rest, lent));
@@ -203,7 +216,9 @@ fn redirect_all(f: &mut Function, accesses: &[Value], shape: Shape) {
     let described = |f: &Function, inst| element(f, inst, shape.columns).expect("the plan has seen every access");
     let ranges = value_ranges(f);
     let is_in_row = |inst: Value| {
-        described(f, inst).column.is_none_or(|it| ranges.at(f, it, f.home(inst)).is_within(0, i64::from(shape.columns) - 1))
+        described(f, inst)
+            .column
+            .is_none_or(|it| ranges.at(f, it, f.home(inst)).is_within(0, i64::from(shape.columns) - 1))
     };
     let mut pending: BTreeMap<Value, bool> = accesses.iter().map(|&inst| (inst, is_in_row(inst))).collect();
     // Closing the loops could put a phi into an address, so the subscripts are taken apart first.
@@ -229,7 +244,9 @@ fn redirect_all(f: &mut Function, accesses: &[Value], shape: Shape) {
 fn emit_check(f: &mut Function, lp: &Loop, elements: &[Element], columns: u32) -> Option<(Vec<Value>, Value)> {
     let counted = Counted::at(f, lp, lp.latch).filter(|it| it.is_exact && !f.hints(lp.header).remainder)?;
     let evolution = Evolution::new(f, lp);
-    let walk = |it: &Element| Some((it.inst, it.column?, evolution.step(f, it.column?)?.as_constant().filter(|&step| step != 0)?));
+    let walk = |it: &Element| {
+        Some((it.inst, it.column?, evolution.step(f, it.column?)?.as_constant().filter(|&step| step != 0)?))
+    };
     let walks: Vec<(Value, Value, i32)> = elements.iter().filter_map(walk).collect();
     let preheader = walks.first().map(|_| lp.preheader(f))?;
     let b = &mut Builder::at_end(f, preheader);

@@ -16,7 +16,8 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
     let min_words = if cx.options.minimum_thresholds { 32 } else { MIN_WORDS };
     let f = &module[main];
     let sized = f.used_slots().map(|(slot, address)| (address, f.slot_words()[slot.index()]));
-    let large: Vec<(Value, u32)> = sized.filter(|&(address, words)| words >= min_words && !is_scratch(f, address)).collect();
+    let large: Vec<(Value, u32)> =
+        sized.filter(|&(address, words)| words >= min_words && !is_scratch(f, address)).collect();
     if large.is_empty() || !CallGraph::new(module).call_sites(main).is_empty() {
         return false;
     }

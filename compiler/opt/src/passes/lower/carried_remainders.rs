@@ -69,7 +69,13 @@ impl Recurrence {
             // A dividend that often wraps would often fail the test.
             let greatest = f.as_const(factor).zip(f.as_const(modulus)).map_or(0, |(k, m)| k * (m.abs() - 1));
             let is_tame = (0..=i32::MAX.into()).contains(&greatest);
-            (lp.is_invariant(f, factor) && is_tame).then_some(Recurrence { preheader: lp.preheader(f), rem, residue, factor, addend })
+            (lp.is_invariant(f, factor) && is_tame).then_some(Recurrence {
+                preheader: lp.preheader(f),
+                rem,
+                residue,
+                factor,
+                addend,
+            })
         })
     }
 

@@ -49,7 +49,8 @@ pub fn run(f: &mut Function, cx: &mut Context) -> bool {
     let set_up = (machine.cost(Op::Div, Type::I64).latency + SET_UP_COST) as f32;
     for ((preheader, _), group) in by_invariant {
         let gain = |it: &Division| frequencies.block(f.home(it.inst)) * reciprocal_gain(f.op(it.inst), machine) as f32;
-        if cx.options.minimum_thresholds || group.iter().map(gain).sum::<f32>() >= frequencies.block(preheader) * set_up {
+        if cx.options.minimum_thresholds || group.iter().map(gain).sum::<f32>() >= frequencies.block(preheader) * set_up
+        {
             by_reciprocal(f, machine, preheader, &group);
         } else {
             others.extend(group);
@@ -170,16 +171,22 @@ fn by_reciprocal(f: &mut Function, machine: Machine, preheader: Block, group: &[
         let reciprocal = ShortReciprocal::emit(&mut Builder::at_end(f, preheader), divisor);
         for &Division { inst, signs, .. } in group {
             let (op, x, b) = (f.op(inst), f.arg(inst, 0), &mut Builder::before(f, inst));
-            let result =
-                if op == Op::Div { reciprocal.quotient(b, x, divisor, signs) } else { reciprocal.remainder(b, x, signs) };
+            let result = if op == Op::Div {
+                reciprocal.quotient(b, x, divisor, signs)
+            } else {
+                reciprocal.remainder(b, x, signs)
+            };
             f.replace(inst, result);
         }
         return;
     }
     let reciprocal = LongReciprocal::emit(&mut Builder::at_end(f, preheader), divisor);
     // From the quotient, a remainder takes fewer instructions but longer. That is bad if the next iteration waits for it.
-    let from_quotient = |it: &Division| has_quotient_beside(f, it.inst) && f.users(it.inst).all(|user| f.op(user) != Op::Phi);
-    for (&Division { inst, signs, .. }, from_quotient) in group.iter().zip(group.iter().map(from_quotient).collect::<Vec<_>>()) {
+    let from_quotient =
+        |it: &Division| has_quotient_beside(f, it.inst) && f.users(it.inst).all(|user| f.op(user) != Op::Phi);
+    for (&Division { inst, signs, .. }, from_quotient) in
+        group.iter().zip(group.iter().map(from_quotient).collect::<Vec<_>>())
+    {
         let (op, x, b) = (f.op(inst), f.arg(inst, 0), &mut Builder::before(f, inst));
         let result = if op == Op::Rem && !from_quotient {
             reciprocal.remainder(b, x, signs)

@@ -124,9 +124,12 @@ impl Residues {
         sum.add_term(modulus, -i32::from(adds_modulus && constant.is_none()));
         let is_large = |value| {
             let is_counter = f.op(value) == Op::Phi && constant_step(f, &f.loops(), value).is_some();
-            let is_bounded = || f.users(value).chain(f.args(value).iter().flat_map(|&it| f.users(it))).take(32).any(|user| {
-                matches!(f.op(user), Op::Cmp(_)) && f.args(user).contains(&modulus)
-            });
+            let is_bounded = || {
+                f.users(value)
+                    .chain(f.args(value).iter().flat_map(|&it| f.users(it)))
+                    .take(32)
+                    .any(|user| matches!(f.op(user), Op::Cmp(_)) && f.args(user).contains(&modulus))
+            };
             let is_other_residue = f.op(value) == Op::Rem && f.arg(value, 1) != modulus;
             let is_below = constant.is_some_and(|it| ranges.at(f, value, f.home(rem)).hi <= it);
             !is_below && (matches!(f.op(value), Op::Mul | Op::Shl) || is_other_residue || is_counter && !is_bounded())

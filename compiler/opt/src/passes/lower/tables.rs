@@ -36,7 +36,8 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
         for &head in f.loops().order() {
             let Some(chain) = (!is_taken[head]).then(|| Chain::from(f, head)).flatten() else { continue };
             chain.cases.values().for_each(|&(from, _)| is_taken[from] = true);
-            changed |= chain.is_dense() && (chain.to_lookup(f, &mut tables).is_some() || chain.to_switch(f, min_jump_cases));
+            changed |=
+                chain.is_dense() && (chain.to_lookup(f, &mut tables).is_some() || chain.to_switch(f, min_jump_cases));
         }
     }
     tables.finish(module);

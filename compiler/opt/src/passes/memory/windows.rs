@@ -62,7 +62,8 @@ fn windows_of(f: &Function, memory: &Memory, block: Block, accesses: &[Value]) -
     for &inst in accesses {
         let (place, ty) = (memory.location(f, inst)?, f.access(inst)?.1);
         let (address, is_store) = (place.address, f.op(inst) == Op::Store);
-        let is_known = address.words.values().chain([address.base]).all(|it| f.block_of(it) != Some(block) || f.op(it) == Op::Phi);
+        let is_known =
+            address.words.values().chain([address.base]).all(|it| f.block_of(it) != Some(block) || f.op(it) == Op::Phi);
         if !is_known || place.length != 1 || address.words.constant.unsigned_abs() > MAX_OFFSET {
             return None;
         }

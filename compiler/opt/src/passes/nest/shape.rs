@@ -184,7 +184,9 @@ impl Model {
                 // More rows than that would evict each other.
                 Kind::Pointer { per_column: true, .. } if shape.groups > self.machine.l1_ways as usize => return false,
                 // Replacement is random, so a set needs a way for the shared row, and one to spare.
-                Kind::Pointer { collides: true, .. } if shape.groups + 2 > self.machine.l1_ways as usize => return false,
+                Kind::Pointer { collides: true, .. } if shape.groups + 2 > self.machine.l1_ways as usize => {
+                    return false;
+                }
                 Kind::Pointer { per_row, per_column, .. } => {
                     needed[0] += Item { by_row: per_row, by_column: per_column, ..*item }.copies(shape);
                 }

@@ -1,10 +1,15 @@
 //! Estimates of the work in a nest. They steer only whether and where it is cut.
 
-use sysyc_ir::{Builder, Cond, Function, Machine, Op, Type, Value};
+use sysyc_ir::{Builder, Cond, FuncId, Function, Machine, Module, Op, Table, Type, Value};
 
 use crate::algebra::Polynomial;
+use crate::analysis::CallGraph;
 use crate::loops::{Axis, Level, Nest, Varying, work};
 
+/// Issue slots of work, below which handing work over, and moving its data between the caches, costs more than it saves.
+pub const MIN_WORK: i128 = 16_000;
+/// Amounts are cut off here, so that no product of two overflows.
+pub const PLENTY: i64 = 1 << 30;
 /// Taken for a loop that is not counted.
 const UNKNOWN_TRIPS: i128 = 16;
 
@@ -13,10 +18,11 @@ pub fn trips(nest: &Nest, level: &Level) -> Polynomial {
     nest.longest_span(level).map_or(Polynomial::constant(UNKNOWN_TRIPS), |span| span.plus(1))
 }
 
-/// An amount of work as a sum of products. It is only ever compared with a small threshold, so each factor and each
-/// product is cut off there, and nothing overflows however heavy the nest is.
+/// An amount of work as a sum of products. Each factor and each product is cut off where its size no longer matters, so
+/// that nothing overflows however heavy the nest is.
+#[derive(Default)]
 pub struct Amount {
-    terms: Vec<Vec<Polynomial>>,
+    pub terms: Vec<Vec<Polynomial>>,
 }
 
 impl Amount {
@@ -55,6 +61,23 @@ impl Amount {
         }
     }
 
+    /// Computes it as an `i64`, up to `PLENTY`. Each factor counts as at least one.
+    pub fn emit(&self, b: &mut Builder) -> Value {
+        let mut sum = b.f.constant(Type::I64, 0);
+        for factors in &self.terms {
+            let mut product = b.f.constant(Type::I64, 1);
+            for factor in factors {
+                let factor = factor.emit(b, Type::I64);
+                let factor = b.binary_const(Op::Max, factor, 1);
+                let factor = b.binary_const(Op::Min, factor, PLENTY);
+                product = b.mul(product, factor);
+                product = b.binary_const(Op::Min, product, PLENTY);
+            }
+            sum = b.add(sum, product);
+        }
+        b.binary_const(Op::Min, sum, PLENTY)
+    }
+
     /// Computes whether it is at least `threshold`.
     pub fn emit_reaches(&self, b: &mut Builder, threshold: i128) -> Value {
         let threshold = threshold as i64;
@@ -83,4 +106,17 @@ pub fn is_uneven(f: &Function, nest: &Nest, axis: &Axis) -> bool {
         let steers = |block| !level.lp.is_innermost() && varying.contains(f.terminator(block));
         level.lp.blocks().iter().copied().any(steers) || nest.calls.iter().any(|&call| varying.contains(call))
     })
+}
+
+/// The functions that no run of the program calls twice.
+pub fn called_once(module: &Module, calls: &CallGraph) -> Table<FuncId, bool> {
+    let mut found = Table::default();
+    for id in calls.bottom_up().rev() {
+        found[id] = match *calls.call_sites(id) {
+            [] => true,
+            [(caller, call)] => found[caller] && module[caller].loops().block_depth(module[caller].home(call)) == 0,
+            _ => false,
+        };
+    }
+    found
 }

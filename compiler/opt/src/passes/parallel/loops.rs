@@ -11,19 +11,19 @@
 use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashSet;
-use sysyc_ir::{Builder, Cond, Entity, FuncId, Function, Lib, Machine, Module, Value};
+use sysyc_ir::{Builder, Callee, Concurrency, Cond, Entity, FuncId, Function, Lib, Machine, Module, Table, Value};
 
 use super::amount;
-use super::amount::Amount;
+use super::amount::{Amount, MIN_WORK, called_once};
 use super::part::Part;
+use super::strips::Strips;
 use crate::algebra::{Linear, round_down};
+use crate::analysis::CallGraph;
 use crate::loops::{
     Axis, Done, Draft, Nest, NestPass, Outlook, Site, Span, can_cut, emit_after, reductions, sweep, traffic,
 };
 use crate::{Context, Refusal};
 
-/// Issue slots of work, below which handing work over, and moving its data between the caches, costs more than it saves.
-const MIN_WORK: i128 = 16_000;
 /// An inner axis needs this many iterations, since both cores run all that lies around it.
 const MIN_INNER_TRIPS: i128 = 32;
 
@@ -32,21 +32,45 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
         return false;
     }
     let callees_of = |f: &Function| f.all_insts().filter_map(|inst| f.callee(inst)?.function()).collect();
+    let (concurrency, calls) = (module.concurrency(), CallGraph::new(module));
     let mut pass = Threads {
         is_eager: cx.options.minimum_thresholds,
         callees: module.functions.iter().map(callees_of).collect(),
-        on_worker: FxHashSet::default(),
+        on_worker: module.function_ids().filter(|&id| concurrency[id] != Concurrency::Serial).collect(),
+        is_called_once: called_once(module, &calls),
+        may_run_long: module
+            .function_ids()
+            .map(|id| module[id].loops().count() > 0 || calls.is_recursive(id))
+            .collect(),
         parts: Vec::new(),
     };
     let changed = sweep(module, cx, &mut pass);
     for part in pass.parts {
         module.add_function(part);
     }
-    if let Some(main) = module.main().filter(|_| changed) {
-        let first = module[main].first_non_phi(module[main].entry());
-        Builder::before(&mut module[main], first).call_lib(Lib::StartWorker, &[]);
+    if changed {
+        start_worker(module);
     }
     changed
+}
+
+/// Makes `main` start the second core's thread, unless it does already.
+pub(super) fn start_worker(module: &mut Module) {
+    let Some(main) = module.main() else { return };
+    let f = &mut module[main];
+    if !f.body(f.entry()).any(|inst| f.callee(inst) == Some(Callee::Lib(Lib::StartWorker))) {
+        let first = f.first_non_phi(f.entry());
+        Builder::before(f, first).call_lib(Lib::StartWorker, &[]);
+    }
+}
+
+/// Whether this pass is likely to split the nest, which is then best left to it.
+pub(super) fn is_plainly_parallel(f: &Function, nest: &Nest, machine: Machine, is_eager: bool) -> bool {
+    let is_independent = |axis: &Axis| {
+        check(f, nest, axis, is_eager).is_ok() && nest.outlook(&nest.independence(nest.root(), axis)) == Outlook::Likely
+    };
+    (is_eager || Amount::of_nest(f, nest, machine).reaches(nest, MIN_WORK) != Some(false))
+        && nest.axes(nest.root()).iter().any(is_independent)
 }
 
 struct Threads {
@@ -54,6 +78,8 @@ struct Threads {
     callees: Vec<Vec<FuncId>>,
     /// What a shared nest calls. There is only one worker, so these must not share their own.
     on_worker: FxHashSet<FuncId>,
+    is_called_once: Table<FuncId, bool>,
+    may_run_long: Vec<bool>,
     /// The new functions, which are numbered on from the module's.
     parts: Vec<Function>,
 }
@@ -76,7 +102,9 @@ impl NestPass for Threads {
             Some(level) if !level.has_one_exit() => "it can end early",
             Some(_) => "its iterations depend on each other",
         };
-        if !self.is_eager && Amount::of_nest(f, nest, site.machine).reaches(nest, MIN_WORK) == Some(false) {
+        if self.needs_work(f, site, nest)
+            && Amount::of_nest(f, nest, site.machine).reaches(nest, MIN_WORK) == Some(false)
+        {
             return Err(if nest.levels.len() == nest.loops.len() {
                 "it is too little work"
             } else if nest.level(nest.root().header).is_some() {
@@ -89,7 +117,7 @@ impl NestPass for Threads {
             return Err("it walks down columns, which an interchange may cure");
         }
         for axis in nest.axes(nest.root()) {
-            match self.check(f, nest, &axis).map(|()| nest.independence(nest.root(), &axis)) {
+            match check(f, nest, &axis, self.is_eager).map(|()| nest.independence(nest.root(), &axis)) {
                 Ok(condition) if !condition.is_never() => {
                     let (remark, outlook) = Draft::attempt(f, site, nest, |draft| {
                         draft.require(condition);
@@ -101,7 +129,11 @@ impl NestPass for Threads {
                 _ => {}
             }
         }
-        Err(refusal)
+        let strips = Strips::of(f, site, nest, self.is_eager).ok_or(refusal)?;
+        self.parts.push(strips.share(f, site, FuncId::new(self.callees.len() + self.parts.len()))?);
+        // Where there are too few rows, each may still be long enough to split.
+        let look_inside = nest.level_independence(&nest.levels[1]).is_some();
+        Ok(Some(Done { remark: "split between two cores in strips, one behind the other".into(), look_inside }))
     }
 }
 
@@ -113,24 +145,24 @@ fn is_left_to_interchange(nest: &Nest, machine: Machine) -> bool {
     root.is_innermost() && is_only_child && nest.levels.first().is_some_and(walks_columns)
 }
 
-impl Threads {
-    fn check(&self, f: &Function, nest: &Nest, axis: &Axis) -> Result<(), Refusal> {
-        let has_stores = nest.stores().next().is_some();
-        if axis.is(nest.root()) {
-            // After an unfit term, the nest is run again.
-            let is_modular = reductions(f, axis.first())?.iter().any(|it| it.modulus().is_some());
-            return if is_modular && has_stores {
-                Err("its stores could not be undone if a term of its modular sum were negative")
-            } else {
-                Ok(())
-            };
-        }
-        if !has_stores || (nest.bounds(&amount::trips(nest, axis.first())).1 < MIN_INNER_TRIPS && !self.is_eager) {
-            return Err("it is too little work");
-        }
-        nest.check_repeatable(f, nest.root(), axis).and_then(|()| can_cut(f, nest, nest.root(), axis))
+fn check(f: &Function, nest: &Nest, axis: &Axis, is_eager: bool) -> Result<(), Refusal> {
+    let has_stores = nest.stores().next().is_some();
+    if axis.is(nest.root()) {
+        // After an unfit term, the nest is run again.
+        let is_modular = reductions(f, axis.first())?.iter().any(|it| it.modulus().is_some());
+        return if is_modular && has_stores {
+            Err("its stores could not be undone if a term of its modular sum were negative")
+        } else {
+            Ok(())
+        };
     }
+    if !has_stores || (nest.bounds(&amount::trips(nest, axis.first())).1 < MIN_INNER_TRIPS && !is_eager) {
+        return Err("it is too little work");
+    }
+    nest.check_repeatable(f, nest.root(), axis).and_then(|()| can_cut(f, nest, nest.root(), axis))
+}
 
+impl Threads {
     fn share(&mut self, draft: &mut Draft, original: &Nest, axis: &Axis) -> Result<String, Refusal> {
         let is_uneven = amount::is_uneven(draft.f, original, axis);
         let line = axis.first().lp.line(draft.f);
@@ -153,7 +185,8 @@ impl Threads {
     fn emit_is_worthwhile(&self, draft: &mut Draft, nest: &Nest, axis: &Axis) -> Option<Value> {
         let least_trips = if axis.is(nest.root()) { 2 } else { MIN_INNER_TRIPS };
         // `Part` relies on an axis that is not empty.
-        let (least_work, least_trips) = if self.is_eager { (0, 1) } else { (MIN_WORK, least_trips) };
+        let least_trips = if self.is_eager { 1 } else { least_trips };
+        let least_work = if self.needs_work(draft.f, draft.site, nest) { MIN_WORK } else { 0 };
         let needs = [
             (Amount::of_nest(draft.f, nest, draft.site.machine), least_work),
             (Amount::of(amount::trips(nest, axis.first())), least_trips),
@@ -162,6 +195,14 @@ impl Threads {
         let open = needs.iter().filter(|(amount, least)| amount.reaches(nest, *least) != Some(true));
         let tests = open.map(|(amount, least)| amount.emit_reaches(&mut b, *least));
         tests.collect::<Vec<_>>().into_iter().reduce(|x, y| b.and(x, y))
+    }
+
+    /// Whether the nest must be shown to have enough work. One hand-off in the whole run is well staked on calls of
+    /// unknown length.
+    fn needs_work(&self, f: &Function, site: &Site, nest: &Nest) -> bool {
+        let (root, mut called) = (nest.root(), nest.calls.iter().filter_map(|&call| f.callee(call)?.function()));
+        let runs_once = self.is_called_once[site.memory.id] && root.forest.parent(root.id).is_none();
+        !(self.is_eager || (runs_once && called.any(|id| self.may_run_long[id.index()])))
     }
 
     fn keep_serial(&mut self, mut functions: Vec<FuncId>) {

@@ -3,3 +3,5 @@
 mod amount;
 pub mod loops;
 mod part;
+mod strips;
+pub mod tasks;

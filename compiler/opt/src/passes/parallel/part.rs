@@ -1,12 +1,14 @@
 //! Turns a nest into a function of a part of its axis, and calls that on both cores.
 
-use sysyc_ir::{Block, Builder, Callee, Cond, FuncId, Lib, MAX_FORK_ARGS, Op, Type, Value};
+use sysyc_ir::{Block, Builder, Callee, Cond, FuncId, Function, Lib, MAX_FORK_ARGS, Op, Type, Value};
 
 use crate::Refusal;
 use crate::algebra::{Interval, emit_is_residue};
 use crate::analysis::Section;
 use crate::edit::{Mapping, Outlined, remove_trivial_phis};
-use crate::loops::{Access, Axis, Condition, Draft, Nest, Reduction, Slices, Span, reductions, simplify_counters};
+use crate::loops::{
+    Access, Axis, Condition, Draft, Level, Nest, Reduction, Slices, Span, reductions, simplify_counters,
+};
 
 pub struct Part {
     pub outlined: Outlined,
@@ -60,7 +62,7 @@ impl Part {
         }
         let range_of = |value| {
             if value == start || value == limit {
-                range_of_ends(nest, axis)
+                range_of_ends(nest, axis.first())
             } else {
                 draft.site.ranges.at(f, value, anchor)
             }
@@ -103,11 +105,11 @@ impl Part {
     }
 }
 
-/// Where a part of the axis can start or end, given that the axis is not empty.
-fn range_of_ends(nest: &Nest, axis: &Axis) -> Interval {
-    let (low, high) = nest.counter_range(axis.first());
+/// Where a part of a level can start or end, given that the level is not empty.
+pub fn range_of_ends(nest: &Nest, level: &Level) -> Interval {
+    let (low, high) = nest.counter_range(level);
     let ((least, most_low), (least_high, most)) = (nest.bounds(low), nest.bounds(high));
-    let step = i128::from(axis.first().step);
+    let step = i128::from(level.step);
     let (first, last) = (least + step.min(0), most + step.max(0));
     if [first, most_low, least_high, last].iter().any(|&end| i32::try_from(end).is_err()) {
         return Interval::full(Type::I32);
@@ -143,4 +145,15 @@ fn promise_section(b: &mut Builder, slices: &Slices, span: Span) {
     let offset = if words_rise { slices.offset.clone() } else { slices.offset.clone() + &slices.width() };
     let [stride, offset] = [&slices.stride, &offset].map(|it| it.emit(b, Type::I32));
     Section { array: slices.array, from, to, stride, offset, period: slices.period }.promise(b);
+}
+
+/// For a loop that resumes where the two cores stopped. Range analysis cannot see through their rounds, and should still
+/// know where the counter starts at the earliest.
+pub fn restate_range(f: &mut Function, level: &Level, range: Interval) {
+    let (op, end) = if level.step > 0 { (Op::Max, range.lo) } else { (Op::Min, range.hi) };
+    if !range.is_empty() && end.abs() < i32::MAX.into() {
+        let (preheader, start) = (level.lp.preheader(f), level.start(f));
+        let start = Builder::at_end(f, preheader).binary_const(op, start, end);
+        f.set_incoming(level.counter, preheader, start);
+    }
 }

@@ -64,7 +64,8 @@ struct Planner<'a> {
 pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     let (machine, is_eager) = (cx.machine(), cx.options.minimum_thresholds);
     let is_large = |pointer| is_eager || bytes_behind(f, memory, pointer) > machine.l1_bytes.into();
-    if f.loops().count() == 0 || !f.all_insts().filter_map(|inst| f.access(inst)).any(|(pointer, _)| is_large(pointer)) {
+    if f.loops().count() == 0 || !f.all_insts().filter_map(|inst| f.access(inst)).any(|(pointer, _)| is_large(pointer))
+    {
         return false;
     }
     let loops = Loop::all(f);
@@ -76,7 +77,8 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
             continue;
         }
         // Out of order, the core overlaps the misses of later iterations by itself, unless it mispredicts its way there.
-        let is_erratic = |&block: &Block| f.branch(block).is_some_and(|(test, ..)| follows_data(f, &lp.forest, test, Some(lp.id)));
+        let is_erratic =
+            |&block: &Block| f.branch(block).is_some_and(|(test, ..)| follows_data(f, &lp.forest, test, Some(lp.id)));
         if !machine.in_order && !is_eager && !lp.blocks().iter().any(is_erratic) {
             continue;
         }
@@ -87,7 +89,14 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
         let blocks = lp.blocks().iter().copied().filter(|&block| walked.is_none_or(|inner| !inner.contains(block)));
         let targets = planner.targets(f, &mut slices, blocks, lp.header);
         if !targets.is_empty() || list.is_some() {
-            cx.applied(lp.line(f), if list.is_some() { "prefetches the lists of later iterations" } else { "prefetches for later iterations" });
+            cx.applied(
+                lp.line(f),
+                if list.is_some() {
+                    "prefetches the lists of later iterations"
+                } else {
+                    "prefetches for later iterations"
+                },
+            );
             served.extend(walked.map(|inner| inner.header));
             planner.emit(f, &slices, &targets, list);
             changed = true;
@@ -105,7 +114,13 @@ fn bytes_behind(f: &Function, memory: &Memory, pointer: Value) -> u64 {
 
 impl<'a> Planner<'a> {
     /// The accesses among `blocks` that are worth a prefetch each time that `unit` runs, lower levels first.
-    fn targets(&self, f: &Function, slices: &mut Slices, blocks: impl Iterator<Item = Block>, unit: Block) -> Vec<Target> {
+    fn targets(
+        &self,
+        f: &Function,
+        slices: &mut Slices,
+        blocks: impl Iterator<Item = Block>,
+        unit: Block,
+    ) -> Vec<Target> {
         let (machine, evolution) = (self.options.machine, Evolution::new(f, self.lp));
         let mut chances: BTreeMap<(u32, Value), f32> = BTreeMap::new();
         for inst in blocks.flat_map(|block| f.insts(block)) {
@@ -118,10 +133,15 @@ impl<'a> Planner<'a> {
             }
         }
         // The arrays compete for the caches.
-        let arrays: BTreeMap<Value, u64> = chances.keys().map(|key| (base_of(f, key.1), bytes_behind(f, self.memory, key.1))).collect();
+        let arrays: BTreeMap<Value, u64> =
+            chances.keys().map(|key| (base_of(f, key.1), bytes_behind(f, self.memory, key.1))).collect();
         let miss = scattered_cost(machine, arrays.values().sum());
         // A real load must be kept in bounds, and holds up the window while it waits, so it hides less.
-        let (miss, clamp) = if machine.prefetch { (miss, 0) } else { (miss * TOUCH_SHARE, 1 + machine.cost(Op::Select, Type::I32).slots) };
+        let (miss, clamp) = if machine.prefetch {
+            (miss, 0)
+        } else {
+            (miss * TOUCH_SHARE, 1 + machine.cost(Op::Select, Type::I32).slots)
+        };
         let hint_slots = machine.cost(Op::Load, Type::I32).slots + clamp;
         let (mut targets, mut paid) = (Vec::new(), Vec::new());
         for ((level, pointer), chance) in chances {
@@ -140,11 +160,15 @@ impl<'a> Planner<'a> {
     /// Whether a subscript is scrambled by a remainder or a mask in this loop, and not only walks along.
     fn is_hashed(&self, f: &Function, evolution: &Evolution, pointer: Value) -> bool {
         let scrambles = |value: Value| {
-            let is_ring = |(x, _)| evolution.step(f, x).and_then(|step| step.as_constant()).is_some_and(|step| step.unsigned_abs() < 16);
+            let is_ring = |(x, _)| {
+                evolution.step(f, x).and_then(|step| step.as_constant()).is_some_and(|step| step.unsigned_abs() < 16)
+            };
             let reduced = f.as_binary(value, Op::Rem).or(f.as_binary(value, Op::And));
             !self.lp.is_invariant(f, value) && reduced.is_some_and(|operands| !is_ring(operands))
         };
-        let at_first = |value: Value| if f.op(value) == Op::Phi && !self.lp.carries(f, value) { f.args(value).to_vec() } else { vec![value] };
+        let at_first = |value: Value| {
+            if f.op(value) == Op::Phi && !self.lp.carries(f, value) { f.args(value).to_vec() } else { vec![value] }
+        };
         let mut terms = Address::of(f, pointer).words.terms.into_iter().flat_map(|(value, _)| at_first(value));
         evolution.usual_stride(f, pointer).is_none() && terms.any(scrambles)
     }
@@ -161,14 +185,22 @@ impl<'a> Planner<'a> {
             let mut targets = self.targets(f, &mut slices, inner.blocks().iter().copied(), inner.header);
             targets.retain(|target| target.level <= 1);
             let cursors = NODES[usize::from(inner.exits.len() == 1)];
-            targets.iter().any(|target| target.level == 0).then_some(List { slices, node, first, next, targets, cursors })
+            targets.iter().any(|target| target.level == 0).then_some(List {
+                slices,
+                node,
+                first,
+                next,
+                targets,
+                cursors,
+            })
         })
     }
 
     fn emit(&self, f: &mut Function, slices: &Slices, targets: &[Target], list: Option<List>) {
         let (machine, start) = (self.options.machine, f.first_non_phi(self.lp.header));
         let is_long = !self.lp.is_innermost() || self.lp.size(f) > LONG_ITERATION || !machine.in_order;
-        let (lead, deepest) = (if is_long { 2 } else { 4 }, targets.iter().map(|target| target.level).max().unwrap_or(0));
+        let (lead, deepest) =
+            (if is_long { 2 } else { 4 }, targets.iter().map(|target| target.level).max().unwrap_or(0));
         let least = list.as_ref().map_or(0, |list| list.cursors);
         let mut hints = Hints { machine, issued: Vec::new() };
         for same_level in targets.chunk_by(|a, b| a.level == b.level) {
@@ -179,7 +211,10 @@ impl<'a> Planner<'a> {
         let mut cursor = slices.emit(&mut Builder::before(f, start), list.first, &mut Future::at(list.cursors));
         for number in 1..=list.cursors {
             let (b, future) = (&mut Builder::before(f, start), &mut Future::giving(list.node, cursor));
-            list.targets.iter().filter(|it| it.level == 0).for_each(|it| hints.issue(b, &list.slices, it.pointer, future));
+            list.targets
+                .iter()
+                .filter(|it| it.level == 0)
+                .for_each(|it| hints.issue(b, &list.slices, it.pointer, future));
             if number == list.cursors {
                 break;
             }
@@ -188,7 +223,10 @@ impl<'a> Planner<'a> {
             f.set_incoming(arrived, preheader, nowhere);
             f.set_incoming(arrived, self.lp.latch, cursor);
             let (b, future) = (&mut Builder::before(f, start), &mut Future::giving(list.node, arrived));
-            list.targets.iter().filter(|it| it.level == 1).for_each(|it| hints.issue(b, &list.slices, it.pointer, future));
+            list.targets
+                .iter()
+                .filter(|it| it.level == 1)
+                .for_each(|it| hints.issue(b, &list.slices, it.pointer, future));
             cursor = list.slices.emit(b, list.next, future);
         }
     }

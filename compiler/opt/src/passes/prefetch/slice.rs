@@ -108,7 +108,9 @@ impl<'a> Slices<'a> {
                 let mut forward = edges.filter(|(pred, _)| !lp.forest.is_back_edge(**pred, f.home(value)));
                 forward.find_map(|(_, &arg)| Some((Source::Like(arg), Some(self.study(f, arg, depth)??))))
             }
-            Op::Rem if is_nearly_reduced(f, value) => Some((Source::Like(f.arg(value, 0)), self.study(f, f.arg(value, 0), depth)?)),
+            Op::Rem if is_nearly_reduced(f, value) => {
+                Some((Source::Like(f.arg(value, 0)), self.study(f, f.arg(value, 0), depth)?))
+            }
             Op::Load => {
                 let level = self.study(f, f.arg(value, 0), depth).filter(|_| f.ty(value).bytes() == 4)?;
                 let words = self.readable_words(f, f.arg(value, 0))?;
@@ -116,7 +118,8 @@ impl<'a> Slices<'a> {
                 (!is_soon_over).then_some((Source::Load, level.map(|loads| loads + 1)))
             }
             op if op.is_pure() && (f.ty(value) != Type::Ptr || matches!(op, Op::Index(_))) => {
-                let deepest = f.args(value).iter().try_fold(None, |most, &arg| Some(most.max(self.study(f, arg, depth)?)));
+                let deepest =
+                    f.args(value).iter().try_fold(None, |most, &arg| Some(most.max(self.study(f, arg, depth)?)));
                 Some((Source::Compute, deepest?))
             }
             _ => None,
@@ -160,8 +163,12 @@ impl<'a> Slices<'a> {
         match self.studied_source(value) {
             Source::AtHand => 0,
             Source::Counter(_) => 1,
-            Source::Recurrence(own) | Source::Link(own) => own.slots(f, self.lp.next(f, value), &mut Vec::new(), machine),
-            Source::Load => of_operands() + cost(f, value, machine).slots + 1 + machine.cost(Op::Select, Type::I32).slots,
+            Source::Recurrence(own) | Source::Link(own) => {
+                own.slots(f, self.lp.next(f, value), &mut Vec::new(), machine)
+            }
+            Source::Load => {
+                of_operands() + cost(f, value, machine).slots + 1 + machine.cost(Op::Select, Type::I32).slots
+            }
             Source::Compute => of_operands() + cost(f, value, machine).slots,
             Source::Like(other) => self.slots(f, *other, paid, machine),
         }

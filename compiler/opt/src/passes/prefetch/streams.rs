@@ -38,7 +38,8 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
         let miss = scattered_cost(machine, walks.iter().map(|walk| walk.object_bytes).sum());
         let mut followed = 0;
         walks.retain(|walk| {
-            let is_followed = walk.stride.abs() <= line * i64::from(machine.prefetch_stride_lines) && followed < machine.prefetched_streams;
+            let is_followed = walk.stride.abs() <= line * i64::from(machine.prefetch_stride_lines)
+                && followed < machine.prefetched_streams;
             followed += u32::from(is_followed);
             let misses = walk.stride.abs().min(line) as f32 / line as f32;
             !is_followed && (misses * miss >= MIN_RETURN || is_eager)
@@ -66,16 +67,22 @@ fn walks(f: &Function, memory: &Memory, lp: &Loop, machine: Machine) -> Vec<Walk
     };
     for load in lp.insts(f).filter(is_load).filter(|&load| lp.always_runs(f.home(load))) {
         let pointer = f.arg(load, 0);
-        let Some(stride) = evolution.usual_stride(f, pointer).filter(|&it| it != 0 && it.unsigned_abs() < 1 << 24) else { continue };
+        let Some(stride) = evolution.usual_stride(f, pointer).filter(|&it| it != 0 && it.unsigned_abs() < 1 << 24)
+        else {
+            continue;
+        };
         // The frame holds panels and other scratch, which are in the cache already.
         let root = memory.root(f, pointer).filter(|&root| !matches!(f.op(root), Op::Slot(_)));
         let object_bytes = 4 * u64::from(root.and_then(|root| memory.extent(f, root)).unwrap_or(0));
         let (start, offset) = split(f, pointer);
         let shares_lines = |walk: &Walk| {
             let (other_start, other_offset) = split(f, walk.pointer);
-            start == other_start && offset.abs_diff(other_offset) < u64::from(machine.line_bytes) * if stride.abs() > 256 { 1 } else { 4 }
+            start == other_start
+                && offset.abs_diff(other_offset)
+                    < u64::from(machine.line_bytes) * if stride.abs() > 256 { 1 } else { 4 }
         };
-        if object_bytes > machine.l1_bytes.into() && walks.len() < 2 * MAX_PREFETCHES && !walks.iter().any(shares_lines) {
+        if object_bytes > machine.l1_bytes.into() && walks.len() < 2 * MAX_PREFETCHES && !walks.iter().any(shares_lines)
+        {
             walks.push(Walk { load, pointer, stride, object_bytes });
         }
     }
@@ -88,7 +95,9 @@ fn split(f: &Function, pointer: Value) -> ((Value, Vec<Value>), i64) {
     for step in subscripts(f, pointer) {
         let (variable, constant) = match f.as_const(step.value) {
             Some(constant) => (None, constant),
-            None => f.as_binary_const(step.value, Op::Add).map_or((Some(step.value), 0), |(x, constant)| (Some(x), constant)),
+            None => f
+                .as_binary_const(step.value, Op::Add)
+                .map_or((Some(step.value), 0), |(x, constant)| (Some(x), constant)),
         };
         steps.extend(variable);
         offset = offset.wrapping_add(constant.wrapping_mul(step.stride.into()));

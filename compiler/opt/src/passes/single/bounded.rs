@@ -33,7 +33,9 @@ pub fn run(f: &mut Function, cx: &mut Context) -> bool {
     let mut plans: Vec<(&Loop, Value, i32)> = Vec::new();
     for lp in loops.iter().rev().filter(|lp| lp.height() <= MAX_HEIGHT && lp.size(f) <= MAX_SIZE) {
         let is_inside = plans.iter().any(|plan| plan.0.contains(lp.header));
-        let Some(size) = only_parameter(f, &loops, lp).filter(|_| !is_inside && plans.len() < MAX_NESTS) else { continue };
+        let Some(size) = only_parameter(f, &loops, lp).filter(|_| !is_inside && plans.len() < MAX_NESTS) else {
+            continue;
+        };
         let range = ranges.at(f, size, lp.preheader(f));
         if SIZES.contains(&range.hi) && range.lo < 1 << range.hi.ilog2() {
             plans.push((lp, size, 1 << range.hi.ilog2()));

@@ -70,7 +70,9 @@ fn plan(f: &Function, lp: &Loop, ranges: &Ranges, cx: &Context) -> Result<Plan, 
     let reach = if counted.is_rising() { bound.hi.saturating_sub(start.lo) } else { start.hi.saturating_sub(bound.lo) };
     // Branches inside leave little to gain, and the exit of the remainder is one more to mispredict.
     let is_erratic = lp.blocks().len() > 1 && counted.constant_back_edges(f).is_none();
-    if reach / i64::from(step).abs() < if is_erratic { 16 * factor } else { 3 * factor } && !cx.options.minimum_thresholds {
+    if reach / i64::from(step).abs() < if is_erratic { 16 * factor } else { 3 * factor }
+        && !cx.options.minimum_thresholds
+    {
         return Err("it is short");
     }
     // A loop of unknown length may well be short, and then most of it would be left to the remainder.

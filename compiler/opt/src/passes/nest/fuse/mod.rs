@@ -104,7 +104,8 @@ fn try_fusing<'a>(
     let independence = |group: &[Level]| {
         let lp = loops.headed_by(group[0].lp.header)?;
         let nest = Nest::new(f, &loops, lp, Facts::new(memory, &ranges, lp.preheader(f))).ok()?;
-        let is_worth_making = |it: &Condition| it.clauses().len() <= MAX_DOUBTFUL_CHECKS || nest.outlook(it) == Outlook::Likely;
+        let is_worth_making =
+            |it: &Condition| it.clauses().len() <= MAX_DOUBTFUL_CHECKS || nest.outlook(it) == Outlook::Likely;
         nest.level_independence(nest.level(lp.header)?).filter(is_worth_making)
     };
     groups.map(independence).collect()

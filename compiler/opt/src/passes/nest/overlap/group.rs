@@ -48,7 +48,9 @@ struct Walk<'a> {
 impl Group {
     pub fn from(f: &Function, memory: &Memory, loops: &AllLoops, first: &Loop, options: Options) -> Option<Group> {
         let candidate = |lp: &Loop| {
-            let level = Some(lp).filter(|lp| lp.is_innermost() && !f.hints(lp.header).unrolled).and_then(|it| plain_level(f, it))?;
+            let level = Some(lp)
+                .filter(|lp| lp.is_innermost() && !f.hints(lp.header).unrolled)
+                .and_then(|it| plain_level(f, it))?;
             let is_long = level.counted.constant_back_edges(f).is_none_or(|trips| trips >= MIN_TRIPS);
             let is_fit = (is_long || options.minimum_thresholds) && lp.size(f) <= MAX_SIZE;
             Some((is_fit.then(|| Pace::of(f, lp, options.machine))??, level))
@@ -61,7 +63,9 @@ impl Group {
         while let Some((gap, lp)) = next_loop(f, loops, last) {
             let between = || gap.iter().flat_map(|&block| f.phis(block).chain(f.body(block)));
             let is_full = walk.group.members.len() == MAX_MEMBERS || walk.late.len() > MAX_PASSED;
-            if is_full || between().chain(lp.insts(f)).enumerate().any(|(at, it)| at > MAX_PASSED || f.callee(it).is_some()) {
+            if is_full
+                || between().chain(lp.insts(f)).enumerate().any(|(at, it)| at > MAX_PASSED || f.callee(it).is_some())
+            {
                 break;
             }
             between().for_each(|inst| walk.pass(inst));
@@ -113,7 +117,8 @@ impl Walk<'_> {
     /// Whether the order of two instructions may matter to memory.
     fn may_conflict(&self, a: Value, b: Value) -> bool {
         let (f, memory) = (self.f, self.memory);
-        let overwrites = |store, other| f.access(other).is_some_and(|it| memory.may_write(f, store, memory.root(f, it.0)));
+        let overwrites =
+            |store, other| f.access(other).is_some_and(|it| memory.may_write(f, store, memory.root(f, it.0)));
         overwrites(a, b) || overwrites(b, a)
     }
 

@@ -31,7 +31,9 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     }
     let (mut groups, mut taken) = (Vec::new(), FxHashSet::default());
     for first in f.loops().order().iter().filter_map(|&block| loops.headed_by(block)) {
-        if let Some(group) = (!taken.contains(&first.header)).then(|| Group::from(f, memory, &loops, first, cx.options)).flatten() {
+        if let Some(group) =
+            (!taken.contains(&first.header)).then(|| Group::from(f, memory, &loops, first, cx.options)).flatten()
+        {
             taken.extend(group.passed_loops.iter().copied());
             groups.push(group);
         }

@@ -27,7 +27,9 @@ impl Pace {
             return None;
         }
         // Unrolling and stepping pointers remove the loop's own test, and the subscripts.
-        let is_subscript = |inst| f.op(inst) == Op::Add && f.users(inst).all(|it| f.op(it) == Op::Phi || matches!(f.op(it), Op::Index(_)));
+        let is_subscript = |inst| {
+            f.op(inst) == Op::Add && f.users(inst).all(|it| f.op(it) == Op::Phi || matches!(f.op(it), Op::Index(_)))
+        };
         let work = insts.iter().filter(|&&inst| f.home(inst) != lp.header && !is_subscript(inst));
         let load = work.map(|&inst| Load::of(f.op(inst), cost(f, inst, machine), machine)).sum();
         Some(Pace { latency: latency.unwrap_or(0), load, machine })

@@ -58,8 +58,10 @@ impl<'a> Cell<'a> {
             let source = cell.find_source(draft, nest, &accesses, at);
             cell.sources.extend(source.map(|source| (load.inst, source)));
         }
-        let overwritten: Vec<Value> =
-            (0..accesses.len()).filter(|&at| cell.is_overwritten(&accesses[at..])).map(|at| accesses[at].inst).collect();
+        let overwritten: Vec<Value> = (0..accesses.len())
+            .filter(|&at| cell.is_overwritten(&accesses[at..]))
+            .map(|at| accesses[at].inst)
+            .collect();
         cell.insts.retain(|inst| !overwritten.contains(inst));
         cell.moving.retain(|inst| !overwritten.contains(inst));
         cell

@@ -108,12 +108,19 @@ fn emit_distance(b: &mut Builder, level: &Level, from: Value, to: Value) -> Valu
 }
 
 /// Chains copies of the row without their tests after `group`, and leads the last back to the header.
-fn unroll(f: &mut Function, grid: Grid, row: &Region, (group, count): (Block, usize), totals: &[Total]) -> Vec<Mapping> {
+fn unroll(
+    f: &mut Function,
+    grid: Grid,
+    row: &Region,
+    (group, count): (Block, usize),
+    totals: &[Total],
+) -> Vec<Mapping> {
     let (rows, lp, entry) = (grid.rows, &grid.rows.lp, grid.columns.lp.preheader(f));
     let mut state = Mapping::of(f.phis(lp.header).map(|phi| (phi, phi)));
     let (mut copies, mut last) = (Vec::new(), group);
-    let counters: Vec<Value> =
-        (1..=count as i64).map(|n| Builder::at_end(f, group).add_const(rows.counter, n * i64::from(rows.step))).collect();
+    let counters: Vec<Value> = (1..=count as i64)
+        .map(|n| Builder::at_end(f, group).add_const(rows.counter, n * i64::from(rows.step)))
+        .collect();
     for counter in counters {
         let copy = row.paste(f, state.values);
         f.set_jump(last, copy.block(lp.header));

@@ -55,8 +55,13 @@ pub fn choose(f: &Function, site: &Site, nest: &Nest, cell: &Cell) -> (Shape, bo
     let alone = |shape: Shape| (cell.skew.max(1) as f32 * (shape.rows - 1) as f32 / columns).min(1.0);
     let shapes = scalars.chain(vectors).filter(|&shape| shape.rows == 2 || model.fits(shape));
     let timed = shapes.map(|shape| (shape, model.cycles(shape) + alone(shape) * plain));
-    if let Ok(v) = std::env::var("WAVE") { let n: i32 = v.parse().unwrap(); return (Shape { rows: n.unsigned_abs() as usize, in_vectors: n < 0 }, true); } //DBG
-    if std::env::var("WDBG").is_ok() { eprintln!("plain {plain} {:?}", timed.clone().map(|(s, c)| (s.rows, s.in_vectors, c)).collect::<Vec<_>>()); } //DBG
+    if let Ok(v) = std::env::var("WAVE") {
+        let n: i32 = v.parse().unwrap();
+        return (Shape { rows: n.unsigned_abs() as usize, in_vectors: n < 0 }, true);
+    } //DBG
+    if std::env::var("WDBG").is_ok() {
+        eprintln!("plain {plain} {:?}", timed.clone().map(|(s, c)| (s.rows, s.in_vectors, c)).collect::<Vec<_>>());
+    } //DBG
     let (best, cycles) = timed.min_by(|a, b| a.1.total_cmp(&b.1)).expect("two rows are always tried");
     (best, plain >= MIN_GAIN * cycles)
 }
@@ -79,7 +84,8 @@ impl Model<'_> {
 
     /// For one cell.
     fn cycles(&self, shape: Shape) -> f32 {
-        let load_of = |inst| Load::of(self.f.op(inst), Cost { latency: 0, slots: self.slots(inst, shape) }, self.machine);
+        let load_of =
+            |inst| Load::of(self.f.op(inst), Cost { latency: 0, slots: self.slots(inst, shape) }, self.machine);
         let load: Load = self.work().into_iter().map(load_of).sum();
         let busy = load.cycles(self.machine) / shape.width() as f32;
         let margin = if shape.rows == 1 { 1.0 } else { LATENCY_MARGIN };
@@ -87,7 +93,9 @@ impl Model<'_> {
         // In order, little of a step overlaps the next.
         let at_hand = self.work().into_iter().filter(|inst| !self.cell.sources.contains_key(inst));
         let path = critical_path(self.f, &at_hand.collect::<Vec<_>>(), self.machine) as f32;
-        busy.max(waiting) + self.stalls(shape) + if self.machine.in_order { path / (2 * shape.rows).max(4) as f32 } else { 0.0 }
+        busy.max(waiting)
+            + self.stalls(shape)
+            + if self.machine.in_order { path / (2 * shape.rows).max(4) as f32 } else { 0.0 }
     }
 
     /// For one row, or for one vector of rows.
@@ -139,7 +147,8 @@ impl Model<'_> {
 
     /// The most lines of one array that a step needs in one set of the cache.
     fn crowd(&self, streams: &[Stream]) -> usize {
-        let (line, way) = (i128::from(self.machine.line_bytes), i128::from(self.machine.l1_bytes / self.machine.l1_ways));
+        let (line, way) =
+            (i128::from(self.machine.line_bytes), i128::from(self.machine.l1_bytes / self.machine.l1_ways));
         let rivals = |stream: &Stream| {
             let alike = streams.iter().filter(|other| other.base == stream.base);
             let distances = alike.filter_map(|other| (other.words.clone() - &stream.words).as_constant());

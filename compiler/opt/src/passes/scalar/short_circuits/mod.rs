@@ -103,7 +103,8 @@ fn is_cheap_test(f: &Function, block: Block, machine: Machine, counts: impl Fn(V
     is_plain
         && f.hints(block).odds.is_none()
         && f.body(block).all(|inst| is_harmless(inst) && !matches!(f.op(inst), Op::Div | Op::Rem))
-        && f.body(block).filter(|&inst| counts(inst)).map(|inst| cost(f, inst, machine).slots).sum::<u32>() <= MAX_LINK_SLOTS
+        && f.body(block).filter(|&inst| counts(inst)).map(|inst| cost(f, inst, machine).slots).sum::<u32>()
+            <= MAX_LINK_SLOTS
 }
 
 impl Chain {
@@ -149,7 +150,14 @@ impl Chain {
     }
 
     /// Adds to the loop's check that all of these loads stay in bounds, if it can tell.
-    fn check(&mut self, f: &mut Function, memory: &Memory, lp: &Loop, check: &mut Condition, loads: &[Value]) -> Option<()> {
+    fn check(
+        &mut self,
+        f: &mut Function,
+        memory: &Memory,
+        lp: &Loop,
+        check: &mut Condition,
+        loads: &[Value],
+    ) -> Option<()> {
         let (evolution, mut all, mut addresses) = (Evolution::new(f, lp), check.clone(), Vec::new());
         for &load in loads {
             let pointer = f.arg(load, 0);

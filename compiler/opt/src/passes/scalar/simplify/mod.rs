@@ -181,7 +181,10 @@ fn magnitude_of(f: &Function, select: Value) -> Option<Value> {
     let (Op::Select, &[test, if_true, if_false]) = (f.op(select), f.args(select)) else { return None };
     let (Op::FCmp(cond), &[left, right]) = (f.op(test), f.args(test)) else { return None };
     let is_zero = |value| f.as_const(value).is_some_and(|bits| eval::float_of(bits) == 0.0);
-    let (cond, p) = [(cond, left, right), (cond.swapped(), right, left)].into_iter().find(|it| is_zero(it.2)).map(|it| (it.0, it.1))?;
+    let (cond, p) = [(cond, left, right), (cond.swapped(), right, left)]
+        .into_iter()
+        .find(|it| is_zero(it.2))
+        .map(|it| (it.0, it.1))?;
     let (negated, plain) = match cond {
         FCond::Lt | FCond::Le => (if_true, if_false),
         FCond::Gt | FCond::Ge => (if_false, if_true),

@@ -82,7 +82,8 @@ fn overlap(f: &mut Function, lp: &Loop, stages: &Stages) {
     let first = emit(f, prologue, &stages.early, start);
     f.set_branch(prologue, first.value(test), onward[0], onward[1]);
 
-    let handed = Mapping::of(stages.handed.iter().map(|&it| (it, f.add_phi_with(kernel, f.ty(it), &[first.value(it)]))));
+    let handed =
+        Mapping::of(stages.handed.iter().map(|&it| (it, f.add_phi_with(kernel, f.ty(it), &[first.value(it)]))));
     let finished = emit(f, kernel, &stages.late, handed.clone());
     let start = Mapping::of(phis.iter().map(|&phi| (phi, finished.value(lp.next(f, phi)))));
     let next = emit(f, kernel, &stages.early, start);

@@ -91,8 +91,10 @@ impl<'a> Timing<'a> {
     pub fn fits(&self, f: &Function, stages: &Stages) -> bool {
         let insts = f.inst_list(self.body.lp.header);
         [(false, self.machine.int_registers), (true, self.machine.float_registers)].into_iter().all(|(bank, size)| {
-            let counts = |value| f.ty(value) != Type::Void && (f.ty(value).is_vector() || f.ty(value).is_float()) == bank;
-            let (shared, own) = register_need(f, &insts, |value| counts(value) && (bank || f.as_const(value).is_none()));
+            let counts =
+                |value| f.ty(value) != Type::Void && (f.ty(value).is_vector() || f.ty(value).is_float()) == bank;
+            let (shared, own) =
+                register_need(f, &insts, |value| counts(value) && (bank || f.as_const(value).is_none()));
             let added = stages.handed.iter().filter(|&&value| counts(value) && f.op(value) != Op::Phi).count();
             added == 0 || shared + own + added <= size as usize
         })

@@ -65,7 +65,8 @@ struct Load {
 
 impl Load {
     fn add(&mut self, cost: Cost, times: f32) {
-        *(if cost.slots > MAX_PIPELINED_SLOTS { &mut self.divider } else { &mut self.pipelined }) += cost.slots as f32 * times;
+        *(if cost.slots > MAX_PIPELINED_SLOTS { &mut self.divider } else { &mut self.pipelined }) +=
+            cost.slots as f32 * times;
     }
 
     fn cycles(&self, machine: Machine) -> f32 {
@@ -84,7 +85,8 @@ impl<'a> Estimator<'a> {
             None => 1.0,
         };
         let copies = slice.values(lp.insts(f)).count() * width.parts + slice.recurrence.len() * width.lanes();
-        let in_step = self.turn_in_step(slice, lp, width) / lanes / filled + REPLAY_COST + slice.recurrence.len() as f32;
+        let in_step =
+            self.turn_in_step(slice, lp, width) / lanes / filled + REPLAY_COST + slice.recurrence.len() as f32;
         (copies <= MAX_COPIES).then(|| Estimate { width, alone: self.turn_alone(slice, lp), in_step })
     }
 
@@ -112,7 +114,8 @@ impl<'a> Estimator<'a> {
     /// The cycles for which a turn waits. A core that issues in order does not get past a branch to the next turn.
     fn chain(&self, lp: &Loop, insts: &[Value], overlaps: bool) -> f32 {
         let (f, machine) = (self.f, self.machine);
-        (if overlaps && lp.is_innermost() { recurrence_time(f, lp, machine) } else { critical_path(f, insts, machine) }) as f32
+        (if overlaps && lp.is_innermost() { recurrence_time(f, lp, machine) } else { critical_path(f, insts, machine) })
+            as f32
     }
 
     fn turn_alone(&self, slice: &Slice, lp: &'a Loop) -> f32 {
@@ -152,7 +155,9 @@ impl<'a> Estimator<'a> {
                     load.add(price(Op::Extract(0)), if width.is_vector { lanes * 2.0 } else { 0.0 });
                     // A load also needs its address, and a choice between that and the spare word.
                     let is_load = f32::from(op == Op::Load);
-                    [Op::Index(4), Op::Select].into_iter().for_each(|op| load.add(machine.cost(op, Type::I64), lanes * is_load));
+                    [Op::Index(4), Op::Select]
+                        .into_iter()
+                        .for_each(|op| load.add(machine.cost(op, Type::I64), lanes * is_load));
                 }
             }
         }

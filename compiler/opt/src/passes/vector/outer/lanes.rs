@@ -75,13 +75,23 @@ impl Width {
     pub fn copy(self, b: &mut Builder, inst: Value, operands: &[Wide]) -> Wide {
         let is_wide = self.is_vector && can_widen(b.f, inst, |_| operands[1].as_uniform().is_some());
         let (op, ty) = (b.f.op(inst), b.f.ty(inst));
-        self.apply(b, (op, ty), operands, is_wide.then_some(|b: &mut Builder, vectors: &[Value]| widen(b, &[inst], vectors)))
+        self.apply(
+            b,
+            (op, ty),
+            operands,
+            is_wide.then_some(|b: &mut Builder, vectors: &[Value]| widen(b, &[inst], vectors)),
+        )
     }
 
     /// A logical operation, a select or a cast.
     pub fn emit(self, b: &mut Builder, op: Op, ty: Type, operands: &[Wide]) -> Wide {
         let vector = vector_type(ty).filter(|_| self.is_vector);
-        self.apply(b, (op, ty), operands, vector.map(|ty| move |b: &mut Builder, vectors: &[Value]| b.emit(op, ty, vectors)))
+        self.apply(
+            b,
+            (op, ty),
+            operands,
+            vector.map(|ty| move |b: &mut Builder, vectors: &[Value]| b.emit(op, ty, vectors)),
+        )
     }
 
     pub fn load(self, b: &mut Builder, ty: Type, pointer: Wide) -> Wide {

@@ -34,7 +34,13 @@ pub struct Masked<'a> {
 }
 
 impl<'a> Masked<'a> {
-    pub fn new(body: &'a Body<'a>, slice: &'a Slice, width: Width, block: Block, buffers: &'a FxHashMap<Need, Value>) -> Self {
+    pub fn new(
+        body: &'a Body<'a>,
+        slice: &'a Slice,
+        width: Width,
+        block: Block,
+        buffers: &'a FxHashMap<Need, Value>,
+    ) -> Self {
         Masked { body, slice, width, current: block, known: FxHashMap::default(), buffers, spare: None }
     }
 
@@ -202,7 +208,8 @@ impl<'a> Masked<'a> {
         let (width, is_uniform, entry) = (self.width, self.slice.is_uniform(f, lp), self.current);
         let at_entry = self.get(f, Need::Mask(lp.preheader(f)));
         let entering = width.and(&mut self.builder(f), &outside.lanes, &at_entry);
-        let is_occupied = if at_entry.is_all(f) { outside.is_occupied } else { width.any(&mut self.builder(f), &entering) };
+        let is_occupied =
+            if at_entry.is_all(f) { outside.is_occupied } else { width.any(&mut self.builder(f), &entering) };
 
         f.current_line = lp.line(f);
         let header = f.add_block();
@@ -210,7 +217,8 @@ impl<'a> Masked<'a> {
         f.hints_mut(header).unrolled = true;
         self.current = header;
         let start = |f: &mut Function, initial: &Wide, is_varying: bool| {
-            let Wide { ty, parts } = if is_varying { width.spread(&mut Builder::at_end(f, entry), initial) } else { initial.clone() };
+            let Wide { ty, parts } =
+                if is_varying { width.spread(&mut Builder::at_end(f, entry), initial) } else { initial.clone() };
             Wide { ty, parts: parts.into_iter().map(|part| f.add_phi_with(header, f.ty(part), &[part])).collect() }
         };
         let zero = |f: &mut Function, ty| {
@@ -259,7 +267,8 @@ impl<'a> Masked<'a> {
 
     /// What the code after a loop needs of it: by which edge each lane left, and with what.
     fn results(&self, f: &Function, lp: &Loop) -> Vec<Need> {
-        let mut results: Vec<Need> = lp.exits.iter().map(|&(from, to)| Need::Edge(from, to)).filter(|&edge| self.slice.has(edge)).collect();
+        let mut results: Vec<Need> =
+            lp.exits.iter().map(|&(from, to)| Need::Edge(from, to)).filter(|&edge| self.slice.has(edge)).collect();
         for (phi, value) in lp.results(f) {
             if self.slice.has(Need::Value(phi)) && !results.contains(&Need::Value(value)) {
                 results.push(Need::Value(value));

@@ -82,7 +82,10 @@ fn run_recurrence(b: &mut Builder, lp: &Loop, slice: &Slice, left: Value, width:
         let advance = |(&phi, &old): (&Value, &Value)| b.select(exists, copy.value(lp.next(b.f, phi)), old);
         states.push(phis.iter().zip(before).map(advance).collect());
     }
-    phis.iter().enumerate().map(|(at, &phi)| (phi, width.gather(b, states.iter().map(|state| state[at]).collect()))).collect()
+    phis.iter()
+        .enumerate()
+        .map(|(at, &phi)| (phi, width.gather(b, states.iter().map(|state| state[at]).collect())))
+        .collect()
 }
 
 /// The slice's values outside of the inner loops, less those that are as cheap to compute again.

@@ -85,20 +85,32 @@ impl<'a> Body<'a> {
         let mut is_later = false;
         self.lp.insts(f).all(|inst| {
             is_later |= inst == load;
-            !self.memory.has_effect(f, inst) || !self.memory.may_feed(f, inst, load) || is_later && moves_on && is_own(inst)
+            !self.memory.has_effect(f, inst)
+                || !self.memory.may_feed(f, inst, load)
+                || is_later && moves_on && is_own(inst)
         })
     }
 
     /// The phi with which an inner loop adds to an int sum of the outer one, and the results that it gives.
     fn sums(&self, f: &Function, inner: &Loop) -> Vec<(Value, Vec<Value>)> {
-        let sum = |lp, phi| Fold::of(f, Iteration { lp, copy: None }, phi).filter(|it| it.op == Op::Add && it.modulus.is_none());
+        let sum = |lp, phi| {
+            Fold::of(f, Iteration { lp, copy: None }, phi).filter(|it| it.op == Op::Add && it.modulus.is_none())
+        };
         let totals: Vec<Fold> = f.phis(self.lp.header).filter_map(|phi| sum(self.lp, phi)).collect();
         let with_results = |phi: Value| {
             let web = sum(inner, phi)?.web;
-            let results: Vec<Value> = inner.landings().into_iter().flat_map(|landing| f.phis(landing)).filter(|&result| f.args(result).iter().any(|arg| web.contains(arg))).collect();
+            let results: Vec<Value> = inner
+                .landings()
+                .into_iter()
+                .flat_map(|landing| f.phis(landing))
+                .filter(|&result| f.args(result).iter().any(|arg| web.contains(arg)))
+                .collect();
             results.iter().all(|&result| f.args(result).iter().all(|arg| web.contains(arg))).then_some((phi, results))
         };
-        f.phis(inner.header).filter(|phi| totals.iter().any(|total| total.web.contains(phi))).filter_map(with_results).collect()
+        f.phis(inner.header)
+            .filter(|phi| totals.iter().any(|total| total.web.contains(phi)))
+            .filter_map(with_results)
+            .collect()
     }
 }
 
@@ -152,7 +164,9 @@ impl Slice {
         while let Some(need) = work.pop() {
             match need {
                 Need::Value(value) if body.lp.is_invariant(f, value) => {}
-                Need::Value(value) if self.offsets.contains_key(&value) => return Err("an inner loop needs a running total"),
+                Need::Value(value) if self.offsets.contains_key(&value) => {
+                    return Err("an inner loop needs a running total");
+                }
                 _ if !self.needs.insert(need) => {}
                 Need::Value(value) => self.follow_value(f, body, value, &mut work)?,
                 Need::Mask(block) if block == body.loop_of(block).header => work.push(Need::Loop(block)),
@@ -160,8 +174,12 @@ impl Slice {
                     Some(twin) => work.push(Need::Mask(twin)),
                     None => work.extend(f.preds(block).iter().map(|&pred| Need::Edge(pred, block))),
                 },
-                Need::Edge(from, _) if matches!(f.op(f.terminator(from)), Op::Switch(_)) => return Err("it has a jump table"),
-                Need::Edge(from, _) => work.extend(f.branch(from).map(|it| Need::Value(it.0)).into_iter().chain([Need::Mask(from)])),
+                Need::Edge(from, _) if matches!(f.op(f.terminator(from)), Op::Switch(_)) => {
+                    return Err("it has a jump table");
+                }
+                Need::Edge(from, _) => {
+                    work.extend(f.branch(from).map(|it| Need::Value(it.0)).into_iter().chain([Need::Mask(from)]))
+                }
                 Need::Loop(header) if header == body.lp.header => {}
                 Need::Loop(header) => self.follow_loop(f, body, body.loop_of(header), &mut work)?,
             }
@@ -175,7 +193,9 @@ impl Slice {
         match f.op(inst) {
             _ if body.lp.carries(f, inst) => return self.follow_recurrence(f, body.lp, inst),
             Op::Call(_) => return Err("an inner loop needs the result of a call"),
-            Op::Load if !body.can_load_early(f, inst) => return Err("a load cannot run ahead of the earlier iterations"),
+            Op::Load if !body.can_load_early(f, inst) => {
+                return Err("a load cannot run ahead of the earlier iterations");
+            }
             Op::Load => work.push(Need::Mask(block)),
             Op::Phi if block != lp.header => {
                 work.extend(f.preds(block)[1..].iter().map(|&pred| Need::Edge(pred, block)));
@@ -242,7 +262,9 @@ impl Slice {
                 let block = f.home(inst);
                 // Lanes may come by different edges, or out of different iterations.
                 let merges_lanes = || match *f.preds(block) {
-                    [pred] => body.loops.around(pred).take_while(|lp| !lp.contains(block)).any(|lp| !self.is_uniform(f, lp)),
+                    [pred] => {
+                        body.loops.around(pred).take_while(|lp| !lp.contains(block)).any(|lp| !self.is_uniform(f, lp))
+                    }
                     _ => block == body.lp.header || block != body.loop_of(block).header,
                 };
                 if f.args(inst).iter().any(|&arg| self.is_varying(arg)) || f.op(inst) == Op::Phi && merges_lanes() {

@@ -1,0 +1,153 @@
+//! Estimates of the work in an iteration and in the functions that it calls. They steer only whether a loop is shared,
+//! and how it is dealt out.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use sysyc_ir::{Block, Callee, FuncId, Function, Op, Value};
+
+use super::Scene;
+use super::objects::Place;
+use crate::algebra::Polynomial;
+use crate::analysis::base_of;
+use crate::loops::{Counted, Evolution, Level, Loop, Nest, cost};
+use crate::passes::parallel::amount::Amount;
+
+/// The iterations of a loop of unknown length. A guess that is too high costs little where the loop runs once, and so
+/// does one that is too low where it runs often.
+pub const BOLD: f64 = 32.0;
+pub const TIMID: f64 = 4.0;
+/// Issue slots for input or output, and for a test for poison.
+const IO_SLOTS: f64 = 300.0;
+const CHECK_SLOTS: f64 = 4.0;
+/// How much slower a regular loop is once a test for poison keeps it out of vectors.
+const SCALAR_PENALTY: f64 = 3.0;
+const MAX_CALL_DEPTH: usize = 8;
+/// Beyond this, all work is plenty.
+const PLENTY: f64 = 1e9;
+
+pub struct Estimate<'a> {
+    scene: Scene<'a>,
+    guess: f64,
+    checks: FxHashSet<Place>,
+    functions: FxHashMap<FuncId, f64>,
+}
+
+impl<'a> Estimate<'a> {
+    pub fn new(scene: Scene<'a>, guess: f64, checks: impl IntoIterator<Item = Place>) -> Self {
+        Estimate { scene, guess, checks: checks.into_iter().collect(), functions: FxHashMap::default() }
+    }
+
+    /// How often each block runs in one iteration of the nest's root.
+    pub fn frequencies(&self, nest: &Nest) -> FxHashMap<Block, f64> {
+        self.frequencies_in(self.scene.f, nest.root().blocks(), &nest.loops, Some(nest.root()))
+    }
+
+    /// The issue slots that each instruction of the nest takes, each time that it runs.
+    pub fn slots(&mut self, nest: &Nest) -> FxHashMap<Value, f64> {
+        self.slots_in(self.scene.memory().id, nest.root().blocks(), &nest.loops, 0)
+    }
+
+    /// The issue slots of one iteration as a sum of products, in values from outside the nest.
+    pub fn iteration(&mut self, nest: &Nest) -> Amount {
+        let (f, slots, mut terms) = (self.scene.f, self.slots(nest), Vec::new());
+        for lp in &nest.loops {
+            let own = lp.insts(f).filter(|&inst| lp.forest.innermost(f.home(inst)) == Some(lp.id));
+            let work: f64 = own.map(|inst| slots[&inst] * if lp.always_runs(f.home(inst)) { 1.0 } else { 0.5 }).sum();
+            let around = nest.loops[1..].iter().filter(|outer| outer.contains(lp.header));
+            let trips = around.map(|outer| self.trips(nest, outer));
+            terms.push(trips.chain([Polynomial::constant(work.min(PLENTY) as i64)]).collect());
+        }
+        Amount { terms }
+    }
+
+    /// The greatest length of a loop says little if data choose its bounds, or can end it.
+    fn trips(&self, nest: &Nest, lp: &Loop) -> Polynomial {
+        let is_known =
+            |value| nest.root().is_invariant(self.scene.f, value) || nest.levels.iter().any(|it| it.counter == value);
+        let is_regular = |level: &&Level| {
+            let (low, high) = nest.counter_range(level);
+            level.has_one_exit()
+                && level.step.abs() == 1
+                && low.symbols().chain(high.symbols()).all(|it| is_known(it.value))
+        };
+        let span = nest.level(lp.header).filter(is_regular).and_then(|level| nest.longest_span(level));
+        span.map_or(Polynomial::constant(self.guess as i64), |span| span.plus(1))
+    }
+
+    fn frequencies_in(
+        &self,
+        f: &Function,
+        blocks: &[Block],
+        loops: &[Loop],
+        root: Option<&Loop>,
+    ) -> FxHashMap<Block, f64> {
+        let mut found: FxHashMap<Block, f64> = blocks.iter().map(|&block| (block, 1.0)).collect();
+        for lp in loops {
+            let counted = Counted::of(f, lp).and_then(|counted| counted.constant_back_edges(f)).map(f64::from);
+            let trips = match counted {
+                _ if root.is_some_and(|root| root.id == lp.id) => 1.0,
+                Some(trips) if lp.exits.len() == 1 => trips,
+                _ => counted.unwrap_or(self.guess).min(self.guess),
+            };
+            for block in lp.blocks() {
+                let is_conditional = lp.forest.innermost(*block) == Some(lp.id) && !lp.always_runs(*block);
+                found.entry(*block).and_modify(|it| *it *= if is_conditional { trips / 2.0 } else { trips });
+            }
+        }
+        found
+    }
+
+    fn slots_in(&mut self, id: FuncId, blocks: &[Block], loops: &[Loop], depth: usize) -> FxHashMap<Value, f64> {
+        let (f, machine) = (&self.scene.module[id], self.scene.machine);
+        let mut found = FxHashMap::default();
+        for inst in blocks.iter().flat_map(|&block| f.insts(block)) {
+            let inside = match f.callee(inst) {
+                Some(Callee::Func(callee)) => self.function(callee, depth + 1),
+                Some(Callee::Lib(lib)) if lib.is_io() => IO_SLOTS,
+                // A fill or a copy, which takes about a slot for each word.
+                Some(_) => f.args(inst).last().and_then(|&bytes| f.as_const(bytes)).map_or(0.0, |it| it as f64 / 4.0),
+                None => 0.0,
+            };
+            let check = if self.checks.contains(&(id, inst)) { CHECK_SLOTS } else { 0.0 };
+            found.insert(inst, f64::from(cost(f, inst, machine).slots) + inside + check);
+        }
+        for lp in loops.iter().filter(|lp| lp.is_innermost()) {
+            let evolution = Evolution::new(f, lp);
+            let is_scattered = |&inst: &Value| f.access(inst).is_some_and(|it| evolution.stream(f, it.0).is_none());
+            let scattered: Vec<Value> = lp.insts(f).filter(is_scattered).collect();
+            for &load in scattered.iter().filter(|&&inst| f.op(inst) == Op::Load) {
+                found.entry(load).and_modify(|slots| *slots += self.miss_slots(f, f.arg(load, 0)));
+            }
+            let is_regular =
+                scattered.is_empty() && lp.exits.len() == 1 && !lp.has_calls(f) && Level::of(f, lp).is_some();
+            if is_regular && lp.insts(f).any(|inst| self.checks.contains(&(id, inst))) {
+                lp.insts(f).for_each(|inst| _ = found.entry(inst).and_modify(|slots| *slots *= SCALAR_PENALTY));
+            }
+        }
+        found
+    }
+
+    /// A scattered load from a global that is larger than the caches is taken to miss one time in four.
+    fn miss_slots(&self, f: &Function, pointer: Value) -> f64 {
+        let machine = self.scene.machine;
+        let is_large =
+            matches!(f.op(base_of(f, pointer)), Op::Global(id) if self.scene.module[id].words > machine.l2_bytes / 4);
+        if is_large { f64::from(machine.memory_cost * machine.issue_width / 4) } else { 0.0 }
+    }
+
+    fn function(&mut self, id: FuncId, depth: usize) -> f64 {
+        if let Some(&known) = self.functions.get(&id).or((depth > MAX_CALL_DEPTH).then_some(&0.0)) {
+            return known;
+        }
+        // A recursive call finds this, and the recursion is counted below.
+        self.functions.insert(id, 0.0);
+        let f = &self.scene.module[id];
+        let (blocks, loops) = (f.blocks().collect::<Vec<_>>(), Loop::already_canonical(f));
+        let (frequencies, slots) =
+            (self.frequencies_in(f, &blocks, &loops, None), self.slots_in(id, &blocks, &loops, depth));
+        let once: f64 = f.all_insts().map(|inst| frequencies[&f.home(inst)] * slots[&inst]).sum();
+        let calls =
+            if self.scene.memory().effects.calls.is_recursive(id) { self.guess * self.guess / 4.0 } else { 1.0 };
+        self.functions.insert(id, (once * calls).min(PLENTY));
+        self.functions[&id]
+    }
+}
