@@ -4,7 +4,7 @@
 //! and parameters, and handed down to all that it calls. So an array that only one core uses is not contested, and
 //! passes may treat it as they would in a serial program.
 
-use sysyc_ir::{Callee, Entity, FuncId, Function, Module, Op, Provenance, Table, Type, Value};
+use sysyc_ir::{Callee, FuncId, Function, Module, Op, Provenance, Table, Type, Value};
 
 use crate::analysis::{Effects, Objects};
 
