@@ -1,6 +1,6 @@
 //! Small formulas that several passes write.
 
-use sysyc_ir::{Builder, Cond, Function, Op, Type, Value};
+use sysyc_ir::{Builder, Cond, FCond, Function, Op, Type, Value, eval};
 
 pub fn none_negative(b: &mut Builder, values: &[Value]) -> Value {
     let signs = values.iter().copied().reduce(|so_far, next| b.or(so_far, next)).unwrap_or_else(|| b.f.int(0));
@@ -81,4 +81,26 @@ pub fn round_down(b: &mut Builder, value: Value, multiple: i64) -> Value {
 pub fn emit_is_residue(b: &mut Builder, value: Value, modulus: Value) -> Value {
     let (is_natural, is_below) = (b.cmp_const(Cond::Ge, value, 0), b.cmp(Cond::Lt, value, modulus));
     b.and(is_natural, is_below)
+}
+
+/// The `p` of `p < 0 ? -p : p`. That differs from the magnitude in the sign of a zero, which no comparison sees.
+pub fn magnitude_of(f: &Function, select: Value) -> Option<Value> {
+    let (Op::Select, &[test, if_true, if_false]) = (f.op(select), f.args(select)) else { return None };
+    let (Op::FCmp(cond), &[left, right]) = (f.op(test), f.args(test)) else { return None };
+    let is_zero = |value| f.as_const(value).is_some_and(|bits| eval::float_of(bits) == 0.0);
+    let (cond, p) = [(cond, left, right), (cond.swapped(), right, left)]
+        .into_iter()
+        .find(|it| is_zero(it.2))
+        .map(|it| (it.0, it.1))?;
+    let (negated, plain) = match cond {
+        FCond::Lt | FCond::Le => (if_true, if_false),
+        FCond::Gt | FCond::Ge => (if_false, if_true),
+        FCond::Eq | FCond::Ne => return None,
+    };
+    let is_negation = match (f.op(negated), f.args(negated)) {
+        (Op::FNeg, &[operand]) => operand == p,
+        (Op::FSub, &[zero, operand]) => is_zero(zero) && operand == p,
+        _ => false,
+    };
+    (is_negation && plain == p).then_some(p)
 }

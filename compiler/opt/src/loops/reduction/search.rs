@@ -7,6 +7,7 @@
 use rustc_hash::FxHashSet;
 use sysyc_ir::{Block, Builder, Cond, FCond, Function, Op, Value};
 
+use crate::algebra::magnitude_of;
 use crate::edit::vector_type;
 use crate::loops::Iteration;
 
@@ -90,6 +91,11 @@ fn order_of(op: Op, truth: bool) -> Option<Cond> {
     ORDERS.into_iter().find(is_meant).map(|order| order.0)
 }
 
+/// Whether no comparison can tell the value that is tested from the one that is kept.
+fn compares_like(f: &Function, tested: Value, kept: Value) -> bool {
+    tested == kept || (f.op(tested) == Op::FAbs && magnitude_of(f, kept) == Some(f.arg(tested, 0)))
+}
+
 pub fn strict(order: Cond) -> Cond {
     if matches!(order, Cond::Lt | Cond::Le) { Cond::Lt } else { Cond::Gt }
 }
@@ -122,7 +128,8 @@ impl Search {
         // Equal ints are alike, so it does not matter whether the key itself is replaced by an equal one.
         let test = test.or(lead.test);
         let loosen = |(value, order)| (value, if f.ty(key).is_float() { order } else { strict(order) });
-        let keeps_candidate = test.map(loosen) == lead.test.map(loosen) && test.is_none_or(|test| test.0 == lead.value);
+        let keeps_candidate =
+            test.map(loosen) == lead.test.map(loosen) && test.is_none_or(|test| compares_like(f, test.0, lead.value));
         let search = Search { fields, guards: lead.guards, order: test.map(|test| test.1), members, links };
         let is_field =
             |inst: Value| search.fields.iter().any(|field| field.0 == inst) && vector_type(f.ty(inst)).is_some();

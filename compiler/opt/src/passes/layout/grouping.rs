@@ -64,7 +64,8 @@ pub fn choose(module: &Module, arrays: &[Array], visits: &[Visit], options: Opti
             && !array.is_cleared
     };
     let mut pairs = BTreeSet::new();
-    for visit in visits {
+    // Arrays that are only walked together bring the same bytes into the cache either way.
+    for visit in visits.iter().filter(|visit| visit.is_scattered || options.minimum_thresholds) {
         let sharing: Vec<usize> = visit.parts.keys().copied().filter(may_share).collect();
         pairs.extend(sharing.iter().flat_map(|&a| sharing.iter().filter(move |&&b| a < b).map(move |&b| (a, b))));
     }

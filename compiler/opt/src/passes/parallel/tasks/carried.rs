@@ -7,7 +7,7 @@
 //! | feeder | a random seed | first runs its slice alone over the main thread's iterations |
 //! | ordered | a float sum, a hash | leaves it, and all that depends on it, to the replay |
 
-use sysyc_ir::{Function, Value};
+use sysyc_ir::{Function, Op, Value};
 
 use super::Scene;
 use super::plan::{Split, Work};
@@ -56,7 +56,9 @@ impl Carried {
         let mut skipped = Slice::default();
         for phi in left.iter().copied().filter(feeds_much) {
             let slice = flow.backward(f, [phi, scene.level.counter], |_| false);
-            if slice.iter().all(is_repeatable) {
+            // A walk through memory waits for each of its misses, and that would be most of the time on both cores.
+            let is_walk = flow.forward(f, [phi], &[]).intersection(&slice).any(|&inst| f.op(inst) == Op::Load);
+            if slice.iter().all(is_repeatable) && !is_walk {
                 skipped.extend(slice);
             }
         }

@@ -35,6 +35,8 @@ pub struct Sizes {
     rounds: i64,
     /// The main thread's part of a round, in 256ths.
     share: i64,
+    /// The fewest iterations that can be dealt out in that proportion.
+    shortest: i64,
 }
 
 /// What is known ahead of the loop, as `i64` values.
@@ -91,8 +93,18 @@ impl Sizes {
         };
         let leaves_long_iterations = !scene.is_eager && is_mostly_plain_inside(scene, nest, work);
         let share = (256.0 / (1.0 + ratio)) as i64;
-        let sizes =
-            Sizes { iteration, logged, log_words, wanted_log_words, needed, leaves_long_iterations, rounds, share };
+        let shortest = if scene.is_eager { 2 } else { 1 + (1.0 / ratio).round() as i64 };
+        let sizes = Sizes {
+            iteration,
+            logged,
+            log_words,
+            wanted_log_words,
+            needed,
+            leaves_long_iterations,
+            rounds,
+            share,
+            shortest,
+        };
         Ok((sizes, holds))
     }
 
@@ -102,7 +114,7 @@ impl Sizes {
         let total = b.binary_const(Op::Min, trips, PLENTY);
         let (work, logged) = (self.iteration.emit(b), self.logged.emit(b));
         let all_work = b.mul(total, work);
-        let mut tests = vec![b.cmp_const(Cond::Gt, total, 1), b.cmp_const(Cond::Ge, all_work, self.needed)];
+        let mut tests = vec![b.cmp_const(Cond::Ge, total, self.shortest), b.cmp_const(Cond::Ge, all_work, self.needed)];
         if !self.logged.terms.is_empty() {
             let (logged_in_round, room) =
                 (b.mul_const(logged, self.needed.min(PLENTY)), b.mul_const(work, self.log_words));
@@ -121,7 +133,7 @@ impl Sizes {
         let enough = divide(self.needed, counts.work);
         let log = (!self.logged.terms.is_empty())
             .then(|| [self.wanted_log_words, self.log_words].map(|it| divide(it, counts.logged)));
-        let enough = b.binary_const(Op::Max, enough, 2);
+        let enough = b.binary_const(Op::Max, enough, self.shortest);
         let mut wanted = b.binary_const(Op::Div, counts.total, self.rounds);
         wanted = log.map_or(wanted, |[wanted_by_log, _]| b.binary(Op::Min, wanted, wanted_by_log));
         wanted = b.binary(Op::Max, wanted, enough);
@@ -129,7 +141,7 @@ impl Sizes {
         wanted = b.add_const(wanted, 1);
         wanted = b.and_const(wanted, !1);
         let half = b.lshr_const(enough, 1);
-        (log.map_or(wanted, |[_, most]| b.binary(Op::Min, wanted, most)), b.binary_const(Op::Max, half, 2))
+        (log.map_or(wanted, |[_, most]| b.binary(Op::Min, wanted, most)), b.binary_const(Op::Max, half, self.shortest))
     }
 
     /// Computes the main thread's iterations in a round. It has at least one, and leaves at least one.

@@ -7,9 +7,10 @@ mod arithmetic;
 mod compare;
 mod select;
 
-use sysyc_ir::{Args, Builder, Entity, FCond, Function, Op, Table, Type, Value, eval};
+use sysyc_ir::{Args, Builder, Entity, Function, Op, Table, Type, Value, eval};
 
 use crate::Context;
+use crate::algebra::magnitude_of;
 use crate::edit::remove_if_unused;
 
 pub fn run(f: &mut Function, _: &mut Context) -> bool {
@@ -174,28 +175,6 @@ fn float(b: &mut Builder, op: Op, x: Value, y: Value) -> Option<Value> {
 /// Whether `x` is a phi of a loop of one block, and `y` comes from outside of that.
 fn is_carried_past(f: &Function, x: Value, y: Value) -> bool {
     f.op(x) == Op::Phi && f.preds(f.home(x)).contains(&f.home(x)) && f.block_of(y) != f.block_of(x)
-}
-
-/// The `p` of `p < 0 ? -p : p`. That differs from the magnitude in the sign of a zero, which no comparison sees.
-fn magnitude_of(f: &Function, select: Value) -> Option<Value> {
-    let (Op::Select, &[test, if_true, if_false]) = (f.op(select), f.args(select)) else { return None };
-    let (Op::FCmp(cond), &[left, right]) = (f.op(test), f.args(test)) else { return None };
-    let is_zero = |value| f.as_const(value).is_some_and(|bits| eval::float_of(bits) == 0.0);
-    let (cond, p) = [(cond, left, right), (cond.swapped(), right, left)]
-        .into_iter()
-        .find(|it| is_zero(it.2))
-        .map(|it| (it.0, it.1))?;
-    let (negated, plain) = match cond {
-        FCond::Lt | FCond::Le => (if_true, if_false),
-        FCond::Gt | FCond::Ge => (if_false, if_true),
-        FCond::Eq | FCond::Ne => return None,
-    };
-    let is_negation = match (f.op(negated), f.args(negated)) {
-        (Op::FNeg, &[operand]) => operand == p,
-        (Op::FSub, &[zero, operand]) => is_zero(zero) && operand == p,
-        _ => false,
-    };
-    (is_negation && plain == p).then_some(p)
 }
 
 fn unary(b: &mut Builder, op: Op, ty: Type, x: Value) -> Option<Value> {
