@@ -68,7 +68,7 @@ pub fn before_allocation(function: &mut Function, target: &Description) {
             let mut graph = Graph::new(insts, target);
             graph.free_registers_first(insts, &carried, target);
             let mut order = graph.stable_order();
-            if target.core.in_order || (std::env::var_os("XSCHED").is_some() && function.blocks[id].loop_depth > 0) {
+            if target.core.in_order {
                 let empty = Budget { limit, live: pressure.before[id][region.start], ..Budget::default() };
                 let outlives = |reg| last_uses.get(&reg).is_some_and(|&at| at >= region.end);
                 order = list::within_budget(&graph, target, with_values(empty, function, insts, outlives), order);

@@ -50,4 +50,4 @@ macro_rules! file_tests {
     )*};
 }
 
-file_tests!(arithmetic, conditions, loops, memory, vectors);
+file_tests!(arithmetic, conditions, frames, loops, memory, vectors);

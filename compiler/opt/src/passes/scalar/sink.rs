@@ -59,7 +59,7 @@ fn sink_past_exit(f: &mut Function, block: Block) -> bool {
         let is_after = |used: &Use| f.home(used.user) != block;
         // One operand may take its place in a register, unless that is a phi, whose register the next value wants.
         let operands: Vec<&Value> = f.args(inst).iter().filter(is_inside).collect();
-        let is_light = operands.len() <= 1 && operands.iter().all(|&&operand| f.op(operand) != Op::Phi);
+        let is_light = operands.iter().all(|&operand| operand == operands[0] && f.op(*operand) != Op::Phi);
         if f.op(inst).is_pure() && is_light && f.is_used(inst) && f.uses(inst).iter().all(is_after) {
             if f.preds(exit).len() > 1 || f.phis(exit).next().is_some() {
                 exit = f.split_edge(block, exit);

@@ -28,7 +28,7 @@ const MAX_SIZE: usize = 160;
 const BUDGET: usize = 1500;
 
 pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
-    if !cx.machine().in_order && std::env::var_os("XSWP").is_none() {
+    if !cx.machine().in_order {
         return false;
     }
     let mut spent = 0;
