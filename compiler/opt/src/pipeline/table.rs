@@ -59,7 +59,7 @@ const PASSES: &[Pass] = passes! {
     "unswitch" Local single::unswitch::run, "copy a loop for each outcome of an invariant test";
     "peel" Local single::peel::run, "peel a first iteration that is special";
     "peel-round" * 2 Local single::spent::run, "peel the only round in which an inner loop runs";
-    "likely-size" Local single::bounded::run, "copy a nest for the size that a small parameter most likely has";
+    "likely-size" Module single::bounded::run, "copy a nest for the size that a small parameter most likely has";
     "unroll-short" WithMemory single::full_unroll::short, "fully unroll loops too short to vectorize";
     "unroll-full" WithMemory single::full_unroll::run, "fully unroll loops with a small constant trip count";
     "unroll" Local single::unroll::run, "unroll loops whose trip count is known at run time";

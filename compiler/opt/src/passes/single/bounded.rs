@@ -10,11 +10,12 @@
 
 use std::cell::LazyCell;
 
-use sysyc_ir::{Block, Builder, Cond, Function, Op, Type, Value};
+use sysyc_ir::{Block, Builder, Cond, FuncId, Function, Module, Op, Type, Value};
 
 use crate::Context;
 use crate::algebra::{Linear, symbol};
-use crate::edit::remove_dead_paths;
+use crate::analysis::{CallGraph, Heat};
+use crate::edit::{remove_dead_paths, self_calls};
 use crate::loops::{AllLoops, Loop, plain_level, value_ranges};
 
 const SIZES: std::ops::RangeInclusive<i64> = 4..=32;
@@ -23,11 +24,28 @@ const MAX_SIZE: usize = 120;
 const MAX_UNROLLED_SIZE: usize = 1100;
 /// Each loop that is unrolled costs a new analysis of the function.
 const MAX_NESTS: usize = 6;
+/// In instructions, for the whole program. The hottest functions get it first.
+const BUDGET: usize = 8000;
 
-pub fn run(f: &mut Function, cx: &mut Context) -> bool {
-    if f.params().is_empty() {
-        return false;
+pub fn run(module: &mut Module, cx: &mut Context) -> bool {
+    let has_nests = |f: &Function| !f.params().is_empty() && f.loops().count() > 0;
+    let mut ids: Vec<FuncId> = module.function_ids().filter(|&id| has_nests(&module[id])).collect();
+    if ids.len() > 1 {
+        let heat = Heat::new(module, &CallGraph::new(module));
+        let calls_of = |id: FuncId| heat.of(id, module[id].entry());
+        ids.sort_by(|&a, &b| calls_of(b).total_cmp(&calls_of(a)));
     }
+    let mut spent = 0;
+    for id in ids {
+        if spent < BUDGET {
+            spent += copy_nests(&mut module[id], id, cx);
+        }
+    }
+    spent > 0
+}
+
+/// Returns by about how many instructions the function has grown.
+fn copy_nests(f: &mut Function, id: FuncId, cx: &mut Context) -> usize {
     let loops = Loop::all(f);
     let ranges = LazyCell::new(|| value_ranges(f));
     let mut plans: Vec<(&Loop, Value, i32)> = Vec::new();
@@ -41,10 +59,13 @@ pub fn run(f: &mut Function, cx: &mut Context) -> bool {
             plans.push((lp, size, 1 << range.hi.ilog2()));
         }
     }
-    let mut unrollings = Vec::new();
+    let (mut unrollings, mut growth, calls) = (Vec::new(), 0, self_calls(f, id));
     for &(lp, size, likely) in &plans {
         cx.applied(lp.line(f), format!("copied for a size of {likely}"));
-        let trips = unrolling(f, &loops, lp, (size, likely));
+        // Unrolled code keeps many values, and each level of a deep recursion would have room for them.
+        let is_shallow = calls.iter().all(|&call| divides(f, call, size));
+        let (trips, unrolled) = unrolling(f, &loops, lp, (size, likely)).filter(|_| is_shallow).unwrap_or_default();
+        growth += unrolled.max(lp.size(f));
         let is_likely = Builder::at_end(f, lp.preheader(f)).cmp_const(Cond::Eq, size, likely.into());
         lp.guard(f, lp.blocks(), is_likely);
         for inst in lp.insts(f).collect::<Vec<_>>() {
@@ -54,7 +75,7 @@ pub fn run(f: &mut Function, cx: &mut Context) -> bool {
                 f.set_arg(inst, at, constant);
             }
         }
-        unrollings.extend(trips.into_iter().flatten());
+        unrollings.extend(trips);
     }
     for (header, trips) in unrollings {
         let Some(lp) = Loop::all(f).headed_by(header).cloned() else { continue };
@@ -62,7 +83,16 @@ pub fn run(f: &mut Function, cx: &mut Context) -> bool {
         f.set_jump(header, lp.exits[0].1);
         remove_dead_paths(f);
     }
-    !plans.is_empty()
+    growth
+}
+
+/// Whether a recursive call passes a fraction of the parameter in its place, such as `n / 2` or `n - n / 2`.
+fn divides(f: &Function, call: Value, size: Value) -> bool {
+    let position = f.params().iter().position(|&param| param == size).expect("a parameter");
+    let is_fraction = |value| {
+        matches!(f.op(value), Op::Div | Op::AShr | Op::LShr) && Linear::of(f, f.arg(value, 0)).factor(size) != 0
+    };
+    Linear::of(f, f.arg(call, position)).values().any(is_fraction)
 }
 
 /// The one value from outside that the ends of the nest's loops depend on, if it is a parameter.
@@ -83,8 +113,11 @@ fn value_for(f: &Function, value: Value, (size, likely): (Value, i32)) -> Option
     sum.substituted(|term| if term == size { Linear::constant(likely) } else { symbol(term) }).as_constant()
 }
 
-/// The header and the trip count of each loop, inner before outer, if all can be unrolled for this size.
-fn unrolling(f: &Function, loops: &AllLoops, root: &Loop, (size, likely): (Value, i32)) -> Option<Vec<(Block, u32)>> {
+/// The header and the trip count of each loop, inner before outer, and how many instructions they come to.
+type Unrolling = (Vec<(Block, u32)>, usize);
+
+/// `None` unless all loops can be unrolled for this size.
+fn unrolling(f: &Function, loops: &AllLoops, root: &Loop, (size, likely): (Value, i32)) -> Option<Unrolling> {
     let known = |value| value_for(f, value, (size, likely)).map(i64::from);
     let mut counts = Vec::new();
     for header in root.headers().rev() {
@@ -97,5 +130,5 @@ fn unrolling(f: &Function, loops: &AllLoops, root: &Loop, (size, likely): (Value
         around.map(|&(_, trips)| trips as usize).product()
     };
     let unrolled: usize = root.blocks().iter().map(|&block| copies(block) * f.body(block).count()).sum();
-    (unrolled <= MAX_UNROLLED_SIZE).then_some(counts)
+    (unrolled <= MAX_UNROLLED_SIZE).then_some((counts, unrolled))
 }

@@ -55,13 +55,6 @@ pub fn choose(f: &Function, site: &Site, nest: &Nest, cell: &Cell) -> (Shape, bo
     let alone = |shape: Shape| (cell.skew.max(1) as f32 * (shape.rows - 1) as f32 / columns).min(1.0);
     let shapes = scalars.chain(vectors).filter(|&shape| shape.rows == 2 || model.fits(shape));
     let timed = shapes.map(|shape| (shape, model.cycles(shape) + alone(shape) * plain));
-    if let Ok(v) = std::env::var("WAVE") {
-        let n: i32 = v.parse().unwrap();
-        return (Shape { rows: n.unsigned_abs() as usize, in_vectors: n < 0 }, true);
-    } //DBG
-    if std::env::var("WDBG").is_ok() {
-        eprintln!("plain {plain} {:?}", timed.clone().map(|(s, c)| (s.rows, s.in_vectors, c)).collect::<Vec<_>>());
-    } //DBG
     let (best, cycles) = timed.min_by(|a, b| a.1.total_cmp(&b.1)).expect("two rows are always tried");
     (best, plain >= MIN_GAIN * cycles)
 }
