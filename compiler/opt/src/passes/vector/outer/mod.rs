@@ -54,7 +54,7 @@ fn run(f: &mut Function, memory: &Memory, cx: &mut Context, widths: [Width; 2]) 
     let mut changed = false;
     for lp in loops.iter().filter(|lp| !lp.is_innermost() && lp.blocks().len() <= MAX_BLOCKS) {
         // This also passes over the loops around one that has just been changed.
-        let is_tuned = lp.headers().any(|header| f.hints(header).unrolled || f.hints(header).remainder);
+        let is_tuned = lp.headers().any(|header| f.hints(header).unrolled);
         if is_tuned || !is_candidate(f, lp) || lp.size(f) > MAX_SIZE {
             continue;
         }

@@ -213,6 +213,9 @@ impl Slice {
     }
 
     fn follow_loop(&mut self, f: &Function, body: &Body, lp: &Loop, work: &mut Vec<Need>) -> Result<(), Refusal> {
+        if f.hints(lp.header).remainder {
+            return Err("an inner loop hardly ever runs");
+        }
         work.extend([Need::Mask(lp.preheader(f)), Need::Edge(lp.latch, lp.header)]);
         if lp.forest.parent(lp.id) != Some(body.lp.id) {
             work.push(Need::Loop(body.loop_of(lp.preheader(f)).header));
