@@ -9,6 +9,7 @@
 //!
 //! That holds if `h * k + c` is not negative and does not wrap. Unless ranges show it, a test beside the chain does.
 
+use rustc_hash::FxHashSet;
 use sysyc_ir::{Block, Builder, Cond, Function, Op, Type, Value};
 
 use super::remainders::take_shortcut;
@@ -34,7 +35,10 @@ pub fn run(f: &mut Function, cx: &mut Context) -> bool {
     }
     let mut found = Vec::new();
     for lp in Loop::innermost(f).into_iter().filter(|lp| !f.hints(lp.header).remainder) {
-        let recurrences: Vec<Recurrence> = f.phis(lp.header).filter_map(|phi| Recurrence::of(f, &lp, phi)).collect();
+        let mut recurrences: Vec<_> = f.phis(lp.header).filter_map(|phi| Recurrence::of(f, &lp, phi)).collect();
+        // Two variables may both take one remainder, which can be replaced only once.
+        let mut seen = FxHashSet::default();
+        recurrences.retain(|recurrence| seen.insert(recurrence.rem));
         let usual = || lp.insts(f).filter(|&inst| lp.always_runs(f.home(inst)));
         let waits = || work(f, usual(), machine) < machine.issue_width * recurrence_time(f, &lp, machine);
         if !recurrences.is_empty() && (cx.options.minimum_thresholds || waits()) {
