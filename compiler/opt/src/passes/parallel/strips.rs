@@ -243,8 +243,7 @@ fn totals(f: &Function, rows: &Level, columns: &Level) -> Option<(Vec<(Value, Re
             continue;
         }
         let iteration = Iteration { lp: &rows.lp, copy: None };
-        // Both strips run what lies around the columns, so a step there would count twice.
-        let is_apart = |fold: &Fold| fold.modulus.is_none() && fold.steps.iter().all(|&step| is_inside(columns, step));
+        let is_apart = |fold: &Fold| fold.modulus.is_none() && can_cut_fold(f, &columns.lp, fold);
         let fold = Fold::of(f, iteration, phi).filter(is_apart).map(Reduction::Fold);
         totals.push((phi, fold.or_else(|| float_extreme(f, rows, columns, phi).map(Reduction::Search))?));
         members.extend(iteration.dependents(f, phi));
@@ -257,6 +256,17 @@ fn totals(f: &Function, rows: &Level, columns: &Level) -> Option<(Vec<(Value, Re
     };
     let are_idle = dependents(f, left, |user| is_inside(rows, user)).iter().all(is_idle);
     (f.phis(columns.lp.header).all(is_known) && are_idle).then_some((totals, has_unused))
+}
+
+/// Whether a fold of the rows is one of the columns too. A row that may go back to an earlier total cannot be cut.
+fn can_cut_fold(f: &Function, columns: &Loop, fold: &Fold) -> bool {
+    let is_from_outside = |arg: &Value| fold.web.contains(arg) && columns.is_invariant(f, *arg);
+    let entries: Vec<Value> = columns.insts(f).filter(|&inst| f.args(inst).iter().any(is_from_outside)).collect();
+    let &[phi] = entries.as_slice() else { return false };
+    // Both strips run what lies around the columns, and their last test, so a step there would count twice.
+    columns.carries(f, phi)
+        && fold.steps.iter().all(|&step| !columns.is_invariant(f, step))
+        && columns.results(f).iter().all(|&(_, value)| value == phi || !fold.web.contains(&value))
 }
 
 /// The greatest of some floats and a constant that is not negative. A zero never replaces that, nor does a NaN, so
