@@ -140,7 +140,9 @@ impl Shadow {
             (nest.outlook(&holds) != Outlook::Hopeless).then_some(())?;
         }
         let (is_read, is_written) = object.uses_elsewhere(scene);
-        let is_live = is_read || (!exposed.is_empty() && !scene.runs_once);
+        // A load that is covered only behind a guard reads old words in a later run of the loop that fails the guard.
+        let may_read_old_words = !exposed.is_empty() || !self.holds.is_always();
+        let is_live = is_read || (may_read_old_words && !scene.runs_once);
         let is_refilled = self.is_refilled_before(scene, object, nest, f.terminator(scene.lp().latch));
         // The copy starts with the object's initial values, which is enough if nothing has changed those.
         let needs_old_words = !exposed.is_empty() || (is_live && !is_refilled);
