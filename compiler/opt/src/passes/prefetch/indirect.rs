@@ -28,7 +28,7 @@ const MAX_LEVEL: u32 = 3;
 const MAX_TARGETS: usize = 12;
 /// A prefetch must promise to save this many times what it costs, since a program seldom fills the arrays that it declares.
 const MIN_RETURN: f32 = 3.0;
-/// How much of a miss a load can hide where there is no prefetch.
+/// How much of a miss a load can hide where there is no prefetch. It holds up the window while it waits.
 const TOUCH_SHARE: f32 = 0.6;
 /// An iteration of more instructions than this hides a miss with half the lead.
 const LONG_ITERATION: usize = 60;
@@ -82,8 +82,11 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
         if !machine.in_order && !is_eager && !lp.blocks().iter().any(is_erratic) {
             continue;
         }
-        let planner = Planner { lp, memory, frequencies: &frequencies, options: cx.options };
-        let mut slices = Slices::new(lp, memory, cx.options);
+        // A prefetch keeps a loop from being vectorized. That is a choice between two passes, and no threshold.
+        let may_be_vectorized = machine.vectors && lp.is_innermost() && lp.exits.len() == 1 && !lp.has_calls(f);
+        let options = Options { minimum_thresholds: is_eager && !may_be_vectorized, ..cx.options };
+        let planner = Planner { lp, memory, frequencies: &frequencies, options };
+        let mut slices = Slices::new(lp, memory, options);
         let list = planner.list(f, &loops, &mut slices);
         let walked = list.as_ref().and_then(|list| loops.headed_by(f.home(list.node)));
         let blocks = lp.blocks().iter().copied().filter(|&block| walked.is_none_or(|inner| !inner.contains(block)));
@@ -112,6 +115,18 @@ fn bytes_behind(f: &Function, memory: &Memory, pointer: Value) -> u64 {
     u64::from(memory.extent(f, base).unwrap_or(0)) * u64::from(range.and_then(Narrow::holding).map_or(4, Narrow::bytes))
 }
 
+/// The issue slots that a prefetch saves, for a scattered access to so many bytes.
+fn saved_slots(machine: Machine, bytes: u64) -> f32 {
+    let share = if machine.prefetch { 1.0 } else { TOUCH_SHARE };
+    share * scattered_cost(machine, bytes) * machine.issue_width as f32
+}
+
+/// The issue slots that it takes. A real load must also be kept in bounds.
+fn hint_slots(machine: Machine) -> u32 {
+    let clamp = if machine.prefetch { 0 } else { 1 + machine.cost(Op::Select, Type::I32).slots };
+    machine.cost(Op::Load, Type::I32).slots + clamp
+}
+
 impl<'a> Planner<'a> {
     /// The accesses among `blocks` that are worth a prefetch each time that `unit` runs, lower levels first.
     fn targets(
@@ -135,20 +150,15 @@ impl<'a> Planner<'a> {
         // The arrays compete for the caches.
         let arrays: BTreeMap<Value, u64> =
             chances.keys().map(|key| (base_of(f, key.1), bytes_behind(f, self.memory, key.1))).collect();
-        let miss = scattered_cost(machine, arrays.values().sum());
-        // A real load must be kept in bounds, and holds up the window while it waits, so it hides less.
-        let (miss, clamp) = if machine.prefetch {
-            (miss, 0)
-        } else {
-            (miss * TOUCH_SHARE, 1 + machine.cost(Op::Select, Type::I32).slots)
-        };
-        let hint_slots = machine.cost(Op::Load, Type::I32).slots + clamp;
+        let saved = saved_slots(machine, arrays.values().sum());
         let (mut targets, mut paid) = (Vec::new(), Vec::new());
         for ((level, pointer), chance) in chances {
-            let mut with_this = paid.clone();
-            let slots = slices.slots(f, pointer, &mut with_this, machine) + hint_slots;
+            // Each level has its own lead, so it works out again what the lower ones did.
+            let is_same_level = targets.last().is_some_and(|last: &Target| last.level == level);
+            let mut with_this = if is_same_level { paid.clone() } else { Vec::new() };
+            let slots = slices.slots(f, pointer, &mut with_this, machine) + hint_slots(machine);
             let is_large = arrays[&base_of(f, pointer)] > machine.l1_bytes.into();
-            let pays = is_large && chance * miss * machine.issue_width as f32 >= MIN_RETURN * slots as f32;
+            let pays = is_large && chance * saved >= MIN_RETURN * slots as f32;
             if (pays || self.options.minimum_thresholds) && targets.len() < MAX_TARGETS {
                 targets.push(Target { pointer, level });
                 paid = with_this;
@@ -185,15 +195,22 @@ impl<'a> Planner<'a> {
             let mut targets = self.targets(f, &mut slices, inner.blocks().iter().copied(), inner.header);
             targets.retain(|target| target.level <= 1);
             let cursors = NODES[usize::from(inner.exits.len() == 1)];
-            targets.iter().any(|target| target.level == 0).then_some(List {
-                slices,
-                node,
-                first,
-                next,
-                targets,
-                cursors,
-            })
+            let list = List { slices, node, first, next, targets, cursors };
+            (list.targets.iter().any(|target| target.level == 0) && self.cursors_pay(f, &list, outer)).then_some(list)
         })
+    }
+
+    /// Every iteration finds the start of a list and moves all the cursors, however short the lists are.
+    fn cursors_pay(&self, f: &Function, list: &List, outer: &Slices) -> bool {
+        let machine = self.options.machine;
+        let start = outer.slots(f, list.first, &mut Vec::new(), machine);
+        let step = list.slices.slots(f, list.next, &mut Vec::new(), machine);
+        let (cursors, hint) = (list.cursors as u32, hint_slots(machine));
+        let slots = start + cursors * hint + (cursors - 1) * step;
+        // Real loads hide their misses only behind each other, so one of them is still waited for.
+        let hidden = if machine.prefetch { cursors } else { cursors - 1 };
+        let bytes = list.targets.iter().map(|target| bytes_behind(f, self.memory, target.pointer)).sum();
+        hidden as f32 * saved_slots(machine, bytes) >= MIN_RETURN * slots as f32 || self.options.minimum_thresholds
     }
 
     fn emit(&self, f: &mut Function, slices: &Slices, targets: &[Target], list: Option<List>) {

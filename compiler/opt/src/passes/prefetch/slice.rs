@@ -127,6 +127,9 @@ impl<'a> Slices<'a> {
     }
 
     fn carried(&self, f: &Function, phi: Value) -> Option<(Source<'a>, Level)> {
+        if f.ty(phi) != Type::I32 {
+            return None;
+        }
         let lp = self.lp;
         let step = InductionVariable::of(f, lp, phi).map(|counter| counter.step);
         if let Some(step) = step.or_else(|| usual_step(f, lp, phi).map(Linear::constant)) {
@@ -136,7 +139,7 @@ impl<'a> Slices<'a> {
         let loads = own.level(f, lp.next(f, phi))??;
         match loads {
             // One wrong guess would lead all later ones astray.
-            _ if own.has_guesses() || f.ty(phi) != Type::I32 => None,
+            _ if own.has_guesses() => None,
             0 if own.studied.keys().all(|&value| f.op(value) != Op::Load) => Some((Source::Recurrence(own), Some(0))),
             1 if lp.size(f) >= MIN_NODE_WORK || lp.has_calls(f) || self.is_eager => Some((Source::Link(own), Some(1))),
             _ => None,
