@@ -50,7 +50,10 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
 struct Flow<'a> {
     module: &'a Module,
     calls: CallGraph,
-    families: Vec<Family>,
+    /// For each family. Many divisors may come from one, so it is looked through only once.
+    contents: Vec<Option<Vec<(FuncId, Value)>>>,
+    /// For each function, what it returns.
+    results: Vec<Vec<Value>>,
     family_of: FxHashMap<(FuncId, Value), usize>,
 }
 
@@ -59,7 +62,13 @@ impl<'a> Flow<'a> {
         let families = families(module);
         let members =
             families.iter().enumerate().flat_map(|(at, family)| family.pointers.iter().map(move |&it| (it, at)));
-        Flow { module, calls: CallGraph::new(module), family_of: members.collect(), families }
+        let contents = families.iter().map(|family| Self::contents(module, family)).collect();
+        let results = |f: &Function| {
+            let exits = f.blocks().map(|block| f.terminator(block)).filter(|&exit| f.op(exit) == Op::Return);
+            exits.flat_map(|exit| f.args(exit)).copied().collect()
+        };
+        let results = module.functions.iter().map(results).collect();
+        Flow { module, calls: CallGraph::new(module), contents, results, family_of: members.collect() }
     }
 
     /// By induction over the run: it holds of a value if it holds of all that flows into it.
@@ -80,7 +89,10 @@ impl<'a> Flow<'a> {
     /// The values that must have one bit for this one to, if any will do.
     fn sources(&self, id: FuncId, value: Value) -> Option<Vec<(FuncId, Value)>> {
         let f = &self.module[id];
-        let own = |values: &[Value]| Some(values.iter().map(|&value| (id, value)).collect());
+        let of = |id: FuncId, values: &[Value]| {
+            (values.len() <= MAX_SOURCES).then(|| values.iter().map(|&value| (id, value)).collect())
+        };
+        let own = |values: &[Value]| of(id, values);
         match (f.op(value), f.args(value)) {
             _ if f.ty(value) != Type::I32 => None,
             (Op::Const(bits), _) => ((bits as u32).count_ones() <= 1).then(Vec::new),
@@ -90,25 +102,22 @@ impl<'a> Flow<'a> {
             (Op::Param(index), _) => {
                 let passed =
                     |&(caller, call): &(FuncId, Value)| (caller, self.module[caller].arg(call, index as usize));
-                Some(self.calls.call_sites(id).iter().map(passed).collect())
+                let sites = self.calls.call_sites(id);
+                (sites.len() <= MAX_SOURCES).then(|| sites.iter().map(passed).collect())
             }
-            (Op::Call(Callee::Func(callee)), _) => {
-                let g = &self.module[callee];
-                let exits = g.blocks().map(|block| g.terminator(block)).filter(|&exit| g.op(exit) == Op::Return);
-                Some(exits.map(|exit| (callee, g.arg(exit, 0))).collect())
-            }
-            (Op::Load, &[pointer]) => self.contents(&self.families[self.family_of[&(id, pointer)]]),
+            (Op::Call(Callee::Func(callee)), _) => of(callee, &self.results[callee.index()]),
+            (Op::Load, &[pointer]) => self.contents[self.family_of[&(id, pointer)]].clone(),
             _ => None,
         }
     }
 
     /// All that is stored into a family's arrays. A local array holds nothing that may be used before that.
-    fn contents(&self, family: &Family) -> Option<Vec<(FuncId, Value)>> {
-        let mut initial = family.globals.iter().flat_map(|&id| &self.module[id].init);
+    fn contents(module: &Module, family: &Family) -> Option<Vec<(FuncId, Value)>> {
+        let mut initial = family.globals.iter().flat_map(|&id| &module[id].init);
         (family.pointers.len() <= MAX_SOURCES && initial.all(|&(_, bits)| bits.count_ones() <= 1)).then_some(())?;
         let mut stored = Vec::new();
         for &(id, pointer) in &family.pointers {
-            let f = &self.module[id];
+            let f = &module[id];
             for user in f.users(pointer) {
                 match f.op(user) {
                     Op::Store => stored.push((id, f.arg(user, 0))),
@@ -121,7 +130,7 @@ impl<'a> Flow<'a> {
             // A pointer that a function gives back has other members, which this family does not list.
             matches!(f.callee(pointer), None | Some(Callee::Lib(_))).then_some(())?;
         }
-        Some(stored)
+        (stored.len() <= MAX_SOURCES).then_some(stored)
     }
 }
 

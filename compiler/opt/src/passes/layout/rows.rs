@@ -16,7 +16,7 @@ use super::array::Array;
 use crate::Context;
 use crate::analysis::{CallGraph, Heat, families, subscripts};
 use crate::edit::{Tables, remove_if_unused};
-use crate::loops::{Condition, Counted, Evolution, Loop, value_ranges};
+use crate::loops::{AllLoops, Condition, Counted, Evolution, Loop, value_ranges};
 
 /// Transposing must serve this many times the accesses that it harms.
 const MIN_RATIO: f32 = 4.0;
@@ -51,8 +51,10 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
     // Each change copies loops, and so leaves the other families out of date.
     for _ in 0..4 {
         let heat = Heat::new(module, &CallGraph::new(module));
+        let loops: Vec<AllLoops> = module.functions.iter().map(Loop::already_canonical).collect();
         let mut arrays = families(module).into_iter().filter_map(|family| Array::of(module, family));
-        let Some((array, shape)) = arrays.find_map(|array| plan(module, &heat, &array, cx).map(|shape| (array, shape)))
+        let Some((array, shape)) =
+            arrays.find_map(|array| plan(module, &heat, &loops, &array, cx).map(|shape| (array, shape)))
         else {
             break;
         };
@@ -77,7 +79,7 @@ fn element(f: &Function, inst: Value, columns: u32) -> Option<Element> {
     f.op(element.base).is_leaf().then_some(element)
 }
 
-fn plan(module: &Module, heat: &Heat, array: &Array, cx: &Context) -> Option<Shape> {
+fn plan(module: &Module, heat: &Heat, loops: &[AllLoops], array: &Array, cx: &Context) -> Option<Shape> {
     let (machine, is_eager) = (cx.machine(), cx.options.minimum_thresholds);
     let strides = array
         .sites
@@ -97,7 +99,7 @@ fn plan(module: &Module, heat: &Heat, array: &Array, cx: &Context) -> Option<Sha
     .then_some(())?;
     let (mut down, mut along) = (0.0, 0.0);
     for (id, accesses) in accesses_by_function(module, array) {
-        let (f, loops) = (&module[id], Loop::already_canonical(&module[id]));
+        let (f, loops) = (&module[id], &loops[id.index()]);
         for inst in accesses {
             let (element, block) = (element(f, inst, columns)?, f.home(inst));
             let Some(lp) = loops.around(block).next().filter(|lp| !f.hints(lp.header).remainder) else { continue };
@@ -115,8 +117,8 @@ fn plan(module: &Module, heat: &Heat, array: &Array, cx: &Context) -> Option<Sha
     let padding =
         if is_worth_padding { padding(if is_transposed { rows } else { columns }, machine, is_eager) } else { 0 };
     let shape = Shape { rows, columns, is_transposed, padding };
-    let has_room = Tables::new(module).has_room(array.globals.len() * shape.words() as usize);
-    ((is_transposed || padding > 0) && has_room).then_some(shape)
+    let has_room = || Tables::new(module).has_room(array.globals.len() * shape.words() as usize);
+    ((is_transposed || padding > 0) && has_room()).then_some(shape)
 }
 
 fn padding(row_words: u32, machine: Machine, is_eager: bool) -> u32 {
