@@ -3,6 +3,8 @@
 //! Ints wrap, so `while (i < n) i = i + 3` may jump over `n` and come round again. The count given here is the
 //! one without wrapping. The loop always runs at least that often, and exactly that often if `is_exact`.
 
+use std::cell::LazyCell;
+
 use sysyc_ir::{Block, Builder, Cond, Function, Op, Table, Type, Value, eval};
 
 use crate::algebra::{Interval, Linear, Polynomial};
@@ -110,6 +112,20 @@ impl Counted {
     /// Whether that guard is known to hold.
     pub fn is_guarded(&self, f: &Function, lp: &Loop, ranges: &Ranges) -> bool {
         self.tests_next() && ranges.compare(f, self.cond, self.counter.start, self.bound, lp.preheader(f)) == Some(true)
+    }
+
+    /// How often a guarded rotated loop runs if its ends lie a constant apart, as in `for i in k..k + 5`.
+    pub fn constant_iterations(
+        &self,
+        f: &Function,
+        lp: &Loop,
+        ranges: &LazyCell<Ranges, impl FnOnce() -> Ranges>,
+    ) -> Option<u32> {
+        let span = Linear::of(f, self.bound).plus(&Linear::of(f, self.counter.start), -1).times(self.step()?);
+        // Two ints in order differ by less than 2^32, so their difference is known if its low bits are.
+        let span = u32::try_from(span.as_constant()?).ok()?;
+        let holds = self.is_exact && self.exiting == lp.latch && self.is_guarded(f, lp, ranges);
+        holds.then(|| span + u32::from(self.is_inclusive()))
     }
 
     /// Computes, ahead of the loop, how often the back edge is taken if nothing wraps. See `emit_trip_count` for `ty`.

@@ -10,6 +10,8 @@ use crate::loops::constant_step;
 
 /// How far above a use the loop's exit may be.
 const MAX_DISTANCE: usize = 64;
+/// An offset that every target can put into an access.
+const MAX_OFFSET: u64 = 255;
 
 /// A phi whose value on every back edge is `next`, which adds `step` to it.
 struct Stepped {
@@ -29,9 +31,14 @@ pub fn run(f: &mut Function, _: &mut Context) -> bool {
                 let rest = f.constant(f.ty(f.arg(used.user, 1)), addend.wrapping_sub(counter.step));
                 f.set_args(used.user, &[counter.next, rest]);
                 changed = true;
+            } else if is_scalar_address(f, used) && counter.step.unsigned_abs() <= MAX_OFFSET {
+                // The way back folds into the access.
+                let old = step_back(f, &counter, used.user);
+                f.set_arg(used.user, used.index as usize, old);
+                changed = true;
             } else if let Some(exit) = exit_above(f.use_block(used), counter.of, &loops, &dominators) {
                 let known = restored.iter().find(|&&(block, _)| block == exit).map(|&(_, value)| value);
-                let old = known.unwrap_or_else(|| step_back(f, &counter, exit));
+                let old = known.unwrap_or_else(|| step_back(f, &counter, f.first_non_phi(exit)));
                 restored.extend(known.is_none().then_some((exit, old)));
                 f.set_arg(used.user, used.index as usize, old);
                 changed = true;
@@ -81,9 +88,13 @@ fn exit_above(block: Block, of: LoopId, loops: &Loops, dominators: &Dominators) 
     (distance < MAX_DISTANCE && loops.block_depth(exit) < loops.depth(of)).then_some(exit)
 }
 
-fn step_back(f: &mut Function, counter: &Stepped, exit: Block) -> Value {
-    let (op, first) = (f.op(counter.next), f.first_non_phi(exit));
+fn is_scalar_address(f: &Function, used: Use) -> bool {
+    f.access(used.user).is_some_and(|(pointer, ty)| pointer == f.arg(used.user, used.index as usize) && !ty.is_vector())
+}
+
+fn step_back(f: &mut Function, counter: &Stepped, before: Value) -> Value {
+    let op = f.op(counter.next);
     let back = f.constant(f.ty(f.arg(counter.next, 1)), counter.step.wrapping_neg());
     let ty = f.ty(counter.phi);
-    f.insert_before(first, op, ty, &[counter.next, back])
+    f.insert_before(before, op, ty, &[counter.next, back])
 }

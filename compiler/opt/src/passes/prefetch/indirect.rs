@@ -191,26 +191,37 @@ impl<'a> Planner<'a> {
         phis.into_iter().filter(|&(_, phi)| f.ty(phi) == Type::I32).find_map(|(inner, node)| {
             let (first, next, mut slices) = (inner.initial(f, node), inner.next(f, node), outer.following(node));
             (slices.level(f, next)? == Some(1) && !slices.has_guesses()).then_some(())?;
+            // A walk that relinks its nodes, as in a self-adjusting heap, mostly meets those that the last one left in the cache.
+            let links = f.access(next).and_then(|(pointer, _)| self.memory.root(f, pointer));
+            (links.is_none() || !inner.insts(f).any(|inst| self.memory.may_write(f, inst, links))).then_some(())?;
             outer.level(f, first)?.filter(|&level| level <= MAX_LEVEL)?;
             let mut targets = self.targets(f, &mut slices, inner.blocks().iter().copied(), inner.header);
             targets.retain(|target| target.level <= 1);
             let cursors = NODES[usize::from(inner.exits.len() == 1)];
             let list = List { slices, node, first, next, targets, cursors };
-            (list.targets.iter().any(|target| target.level == 0) && self.cursors_pay(f, &list, outer)).then_some(list)
+            (list.targets.iter().any(|target| target.level == 0) && self.cursors_pay(f, &list, inner, outer))
+                .then_some(list)
         })
     }
 
-    /// Every iteration finds the start of a list and moves all the cursors, however short the lists are.
-    fn cursors_pay(&self, f: &Function, list: &List, outer: &Slices) -> bool {
+    /// Every iteration finds the start of a list and moves all the cursors, however short the lists are, and
+    /// whether or not it walks one.
+    fn cursors_pay(&self, f: &Function, list: &List, inner: &Loop, outer: &Slices) -> bool {
         let machine = self.options.machine;
         let start = outer.slots(f, list.first, &mut Vec::new(), machine);
-        let step = list.slices.slots(f, list.next, &mut Vec::new(), machine);
-        let (cursors, hint) = (list.cursors as u32, hint_slots(machine));
-        let slots = start + cursors * hint + (cursors - 1) * step;
+        let mut paid = Vec::new();
+        let further = list.targets.iter().filter(|target| target.level == 1).map(|target| target.pointer);
+        let step: u32 = further.chain([list.next]).map(|it| list.slices.slots(f, it, &mut paid, machine)).sum();
+        let cursors = list.cursors as u32;
+        let slots = start + cursors * list.targets.len() as u32 * hint_slots(machine) + (cursors - 1) * step;
         // Real loads hide their misses only behind each other, so one of them is still waited for.
         let hidden = if machine.prefetch { cursors } else { cursors - 1 };
         let bytes = list.targets.iter().map(|target| bytes_behind(f, self.memory, target.pointer)).sum();
-        hidden as f32 * saved_slots(machine, bytes) >= MIN_RETURN * slots as f32 || self.options.minimum_thresholds
+        // The test for an empty list does not count against it.
+        let chance =
+            (2.0 * self.frequencies.block(inner.preheader(f)) / self.frequencies.block(self.lp.header)).min(1.0);
+        chance * hidden as f32 * saved_slots(machine, bytes) >= MIN_RETURN * slots as f32
+            || self.options.minimum_thresholds
     }
 
     fn emit(&self, f: &mut Function, slices: &Slices, targets: &[Target], list: Option<List>) {

@@ -1,5 +1,6 @@
 //! Unrolls a loop completely when its trip count is a constant. The count, and the size that would remain after
 //! folding, come from running the loop on what is known at compile time, so the counter need not be affine.
+//! A window such as `k..k + 5` has a constant count too, wherever it starts.
 //! A loop with inner loops is unrolled if that gives those constant trip counts, for a later run to unroll.
 //!
 //! `short` leaves to the vectorizer any loop that is long enough for it and folds little.
@@ -8,12 +9,15 @@
 //! for i in 0..3 { a[i] = w[i] * x }      =>      a[0] = w[0] * x;  a[1] = w[1] * x;  a[2] = w[2] * x
 //! ```
 
+use std::cell::LazyCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
-use sysyc_ir::{Block, Callee, Function, LoopId, Machine, Op, Type, Value, eval};
+use sysyc_ir::{Block, Builder, Callee, Cond, Function, LoopId, Machine, Op, Type, Value, eval};
 
 use crate::Context;
+use crate::algebra::Linear;
 use crate::analysis::{Address, Memory};
-use crate::loops::Loop;
+use crate::loops::{Counted, Loop, value_ranges};
 
 const MAX_TRIPS: u32 = 80;
 const MAX_INNER_TRIPS: u32 = 9;
@@ -25,6 +29,8 @@ const MAX_FOLDED_SIZE: u32 = 1600;
 const MAX_EXECUTED: u32 = 20_000;
 /// Instructions that one run may paste into a function.
 const BUDGET: usize = 12_000;
+/// Any number would do, since peeling is right for any count.
+const PRETENDED_START: i32 = 1 << 20;
 
 pub fn short(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     let max_plain_trips = if cx.machine().vectors { 9 } else { 16 };
@@ -39,20 +45,24 @@ fn unroll_all(f: &mut Function, memory: &Memory, cx: &mut Context, max_plain_tri
     let (mut spent, mut unrolled) = (0, FxHashSet::default());
     let mut loops = Loop::all(f);
     loops.retain(|lp| lp.height() <= 2);
+    let windows = windows(f, loops.iter());
     for lp in loops.iter() {
         if lp.forest.children(lp.id).iter().any(|child| unrolled.contains(child)) {
             continue;
         }
         let size = lp.size(f);
-        let Some(run) = (size <= MAX_BODY && spent < BUDGET).then(|| DryRun::of(f, memory, lp, cx.machine())).flatten()
-        else {
-            continue;
-        };
+        let window = windows.get(&lp.id);
+        let dry_run = || DryRun::of(f, memory, lp, window, cx.machine());
+        let Some(run) = (size <= MAX_BODY && spent < BUDGET).then(dry_run).flatten() else { continue };
         let is_small = run.trips <= max_plain_trips && run.remaining <= MAX_SIZE && !f.hints(lp.header).unrolled;
-        let folds =
-            run.decisions >= run.trips && run.remaining <= MAX_FOLDED_SIZE && 3 * run.remaining <= 2 * run.executed;
+        // If data can end the loop, its later copies seldom run.
+        let room = if run.may_end_early { MAX_SIZE } else { MAX_FOLDED_SIZE };
+        let folds = run.decisions >= run.trips && run.remaining <= room && 3 * run.remaining <= 2 * run.executed;
         if run.trips == 1 || (is_small && lp.is_innermost()) || folds {
             cx.applied(lp.line(f), format!("fully unrolled, {} iterations", run.trips));
+            if let Some(window) = window {
+                count_from_zero(f, lp, window.trips);
+            }
             // What is left of the loop is never reached, as constant propagation will find.
             lp.peel(f, run.trips);
             spent += size * run.trips as usize;
@@ -62,10 +72,41 @@ fn unroll_all(f: &mut Function, memory: &Memory, cx: &mut Context, max_plain_tri
     spent > 0
 }
 
+/// A loop that starts anywhere and runs a constant number of times.
+struct Window {
+    start: Linear,
+    trips: u32,
+}
+
+fn windows<'a>(f: &Function, loops: impl Iterator<Item = &'a Loop>) -> FxHashMap<LoopId, Window> {
+    let ranges = LazyCell::new(|| value_ranges(f));
+    let window = |lp: &Loop| {
+        let counted = Counted::of(f, lp).filter(|it| f.as_const(it.counter.start).is_none())?;
+        let trips = counted.constant_iterations(f, lp, &ranges).filter(|&trips| trips <= MAX_INNER_TRIPS)?;
+        Some(Window { start: Linear::of(f, counted.counter.start), trips })
+    };
+    loops.filter_map(|lp| Some((lp.id, window(lp)?))).collect()
+}
+
+/// Lets a new counter end the loop, whose tests will fold in the copies.
+fn count_from_zero(f: &mut Function, lp: &Loop, trips: u32) {
+    let exit = *f.succs(lp.latch).iter().find(|&&to| to != lp.header).expect("the latch has the test");
+    let (counter, zero) = (f.add_phi(lp.header, Type::I32), f.int(0));
+    let b = &mut Builder::at_end(f, lp.latch);
+    let next = b.add_const(counter, 1);
+    let goes_on = b.cmp_const(Cond::Lt, next, trips.into());
+    f.set_incoming(counter, lp.preheader(f), zero);
+    f.set_incoming(counter, lp.latch, next);
+    f.set_branch(lp.latch, goes_on, lp.header, exit);
+}
+
 #[derive(Default)]
 struct DryRun {
     call_size: u32,
     trips: u32,
+    /// The values from outside that lie a constant away from a window's start, as if that were `PRETENDED_START`.
+    pretended: FxHashMap<Value, i64>,
+    may_end_early: bool,
     /// Instructions that the loop runs, and those of them that do not fold.
     executed: u32,
     remaining: u32,
@@ -76,9 +117,16 @@ struct DryRun {
 }
 
 impl DryRun {
-    fn of(f: &Function, memory: &Memory, lp: &Loop, machine: Machine) -> Option<DryRun> {
+    fn of(f: &Function, memory: &Memory, lp: &Loop, window: Option<&Window>, machine: Machine) -> Option<DryRun> {
         let call_size = machine.cost(Op::Call(Callee::Func(memory.id)), Type::Void).slots;
         let mut run = DryRun { call_size, ..DryRun::default() };
+        if let Some(window) = window {
+            let inputs = lp.insts(f).flat_map(|inst| f.args(inst)).copied();
+            for input in inputs.filter(|&input| f.ty(input) == Type::I32 && lp.is_invariant(f, input)) {
+                let distance = Linear::of(f, input).plus(&window.start, -1).as_constant();
+                run.pretended.extend(distance.map(|it| (input, PRETENDED_START.wrapping_add(it).into())));
+            }
+        }
         run.trips = run.repeat(f, memory, lp, lp.id)?;
         Some(run)
     }
@@ -114,7 +162,7 @@ impl DryRun {
     }
 
     fn value(&self, f: &Function, value: Value) -> Option<i64> {
-        f.as_const(value).or_else(|| self.known.get(&value).copied())
+        f.as_const(value).or_else(|| self.known.get(&value).or(self.pretended.get(&value)).copied())
     }
 
     fn visit(&mut self, f: &Function, memory: &Memory, lp: &Loop, block: Block) {
@@ -145,6 +193,8 @@ impl DryRun {
             .extend(f.succs(block).iter().filter(|&&to| decided.is_none_or(|only| to == only)).map(|&to| (block, to)));
         self.executed += u32::from(f.succs(block).len() > 1);
         self.remaining += u32::from(f.succs(block).len() > 1 && decided.is_none());
+        let leaves = f.succs(block).iter().any(|&to| !lp.contains(to));
+        self.may_end_early |= leaves && decided.is_none();
         let stays = |&to: &Block| lp.forest.block_depth(to) >= lp.forest.block_depth(block);
         self.decisions += u32::from(decided.is_some() && f.succs(block).iter().all(stays));
     }
