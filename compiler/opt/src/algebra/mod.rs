@@ -1,6 +1,7 @@
 //! Arithmetic about ints: forms, ranges and formulas. Nothing here knows of memory or of control flow.
 
 mod formulas;
+mod inequalities;
 mod interval;
 mod invariant_divisor;
 mod known_bits;
@@ -9,5 +10,6 @@ mod polynomial;
 mod reciprocal;
 
 pub use self::{
-    formulas::*, interval::*, invariant_divisor::*, known_bits::*, linear::*, polynomial::*, reciprocal::*,
+    formulas::*, inequalities::*, interval::*, invariant_divisor::*, known_bits::*, linear::*, polynomial::*,
+    reciprocal::*,
 };

@@ -105,6 +105,12 @@ impl Polynomial {
         self.terms.keys().flatten().copied()
     }
 
+    /// Each symbol with its coefficient, in order, unless symbols are multiplied.
+    pub fn linear_terms(&self) -> Option<SmallVec<[(Symbol, i128); 4]>> {
+        let terms = self.terms.iter().filter(|(monomial, _)| !monomial.is_empty());
+        terms.map(|(monomial, &by)| (monomial.len() == 1).then(|| (monomial[0], by))).collect()
+    }
+
     pub fn mentions(&self, value: Value) -> bool {
         self.symbols().any(|symbol| symbol.value == value)
     }

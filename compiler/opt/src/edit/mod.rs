@@ -3,6 +3,7 @@
 mod arms;
 mod calls;
 mod dead_code;
+mod inline;
 mod outline;
 mod region;
 mod selects;
@@ -12,5 +13,6 @@ mod vector_division;
 mod widen;
 
 pub use self::{
-    arms::*, calls::*, dead_code::*, outline::*, region::*, selects::*, ssa::*, tables::*, vector_division::*, widen::*,
+    arms::*, calls::*, dead_code::*, inline::*, outline::*, region::*, selects::*, ssa::*, tables::*,
+    vector_division::*, widen::*,
 };

@@ -41,7 +41,7 @@ pub const PHASES: &[Phase] = &[
         "peel-round induction-variables dead-rounds first-round closed-forms invariant-loops tabulate likely-size sccp TIDY",
     ]},
     Phase { name: "nests", expects: Form::Source, steps: &[
-        "cold-loops fuse collapse parallelize-tasks parallelize TIDY",
+        "cold-loops fuse collapse parallelize-tasks parallelize parallelize-recursion TIDY",
         "tile interchange split TIDY",
         "licm unroll-and-jam wavefront overlap fill interleave TIDY",
     ]},
@@ -91,6 +91,7 @@ const ORDER: &[(&str, &str, &str)] = &[
     ("cold-loops", "parallelize", "it says which loops may grow"),
     ("fuse", "parallelize", "loops in different functions cannot be fused"),
     ("parallelize-tasks", "parallelize", "a loop that holds a fork cannot be shared, and outer loops gain most"),
+    ("parallelize", "parallelize-recursion", "a loop around a recursion gains more than the recursion's halves"),
     ("parallelize", "tile", "each core then tiles its own part, and packs its own panels"),
     ("tile", "split", "the pieces of a nest no longer share one axis"),
     ("interchange", "unroll-and-jam", "jamming settles the order of the loops"),

@@ -69,6 +69,7 @@ const PASSES: &[Pass] = passes! {
 
     "parallelize-tasks" Module parallel::tasks::run, "share a loop between two cores, with private arrays and a log of what must keep its order";
     "parallelize" | "threads" Module parallel::loops::run, "split independent loops between two cores";
+    "parallelize-recursion" Module parallel::recursion::run, "run the two halves of a divide and conquer on two cores";
     "tile" Module nest::tile::run, "reorder nests into register-tiled kernels over packed panels";
     "interchange" Module nest::interchange::run, "exchange loops that walk down columns";
     "unroll-and-jam" | "jam" Module nest::tile::run_jam, "run several iterations of an outer loop in step";

@@ -179,7 +179,8 @@ impl Nest {
 
     /// What the loops that lie on every way to a block have stored to, without a gap.
     fn filled_before(&self, f: &Function, block: Block) -> Vec<Filled<'_>> {
-        let filled = |group: Group| {
+        let groups = self.groups();
+        let filled = |group: &Group| {
             let (level, outer) = (self.level(group.around[0].header)?, group.around.get(1)?);
             let (lp, (stride, offset)) = (&level.lp, group.words().split(level.counter)?);
             let is_dense = level.step.abs() == 1 && matches!(stride.as_constant(), Some(1 | -1));
@@ -191,9 +192,16 @@ impl Nest {
             let (low, high) = self.counter_range(level);
             let [first, last] = [low, high].map(|end| &stride * end + &offset);
             let (low, high) = if stride.leading_sign() > 0 { (first, last) } else { (last, first) };
-            Some(Filled { lp, low, high, holds: Condition::all(ends) })
+            // A single store may add the word at either end, as `d[0] = 0` does for a loop from 1.
+            let is_made = |store: &&Access| store.block != block && lp.dominators.dominates(store.block, block);
+            let is_stored = |words: Polynomial| {
+                let mut beside = groups.iter().filter(|it| it.around[0].id == outer.id && *it.words() == words);
+                i128::from(beside.any(|it| it.stores.iter().any(is_made)))
+            };
+            let (below, above) = (is_stored(low.clone().plus(-1)), is_stored(high.clone().plus(1)));
+            Some(Filled { lp, low: low.plus(-below), high: high.plus(above), holds: Condition::all(ends) })
         };
-        self.groups().into_iter().filter_map(filled).collect()
+        groups.iter().filter_map(filled).collect()
     }
 
     /// That a polynomial is not negative at a load that follows the loop `done`. The counters of the loops in between are

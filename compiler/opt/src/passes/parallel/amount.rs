@@ -3,8 +3,8 @@
 use sysyc_ir::{Builder, Cond, FuncId, Function, Machine, Module, Op, Table, Type, Value};
 
 use crate::algebra::Polynomial;
-use crate::analysis::CallGraph;
-use crate::loops::{Axis, Level, Nest, Varying, work};
+use crate::analysis::{CallGraph, Memory};
+use crate::loops::{Access, Axis, Level, Loop, Nest, Varying, work};
 
 /// Issue slots of work, below which handing work over, and moving its data between the caches, costs more than it saves.
 pub const MIN_WORK: i128 = 16_000;
@@ -97,6 +97,27 @@ impl Amount {
         }
         b.cmp_const(Cond::Gt, total, threshold - 1)
     }
+}
+
+/// The most issue slots that the nest can take. A loop that steps through an array of 32 words is short, whatever its
+/// limit may hold.
+pub fn most_work(f: &Function, nest: &Nest, memory: &Memory, machine: Machine) -> i128 {
+    let most_trips = |lp: &Loop| {
+        let Some(level) = nest.level(lp.header) else { return UNKNOWN_TRIPS };
+        let room = |access: &Access| {
+            let (stride, rest) = access.words.split(level.counter)?;
+            let stride = stride.as_constant().filter(|&stride| stride != 0 && !nest.varies_in(&rest, lp))?;
+            Some(i128::from(memory.object_words(f, access.root?)?) / (stride * i128::from(level.step)).abs() + 1)
+        };
+        let regular = nest.accesses.iter().filter(|access| lp.contains(access.block) && lp.always_runs(access.block));
+        regular.filter_map(room).fold(nest.bounds(&trips(nest, level)).1.clamp(0, PLENTY.into()), i128::min)
+    };
+    let of_loop = |lp: &Loop| {
+        let own = lp.insts(f).filter(|&inst| lp.forest.innermost(f.home(inst)) == Some(lp.id));
+        let around = nest.loops.iter().filter(|outer| outer.contains(lp.header));
+        around.fold(work(f, own, machine).into(), |all: i128, outer| (all * most_trips(outer)).min(PLENTY.into()))
+    };
+    nest.loops.iter().map(of_loop).sum()
 }
 
 /// Whether an iteration's place along the axis, rather than its data, may decide how long it takes.

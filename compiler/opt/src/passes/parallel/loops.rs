@@ -20,7 +20,7 @@ use super::strips::Strips;
 use crate::algebra::{Linear, round_down};
 use crate::analysis::CallGraph;
 use crate::loops::{
-    Axis, Done, Draft, Nest, NestPass, Outlook, Site, Span, can_cut, emit_after, reductions, sweep, traffic,
+    Axis, Done, Draft, Loop, Nest, NestPass, Outlook, Site, Span, can_cut, emit_after, reductions, sweep, traffic,
 };
 use crate::{Context, Refusal};
 
@@ -69,7 +69,10 @@ pub(super) fn is_plainly_parallel(f: &Function, nest: &Nest, machine: Machine, i
     let is_independent = |axis: &Axis| {
         check(f, nest, axis, is_eager).is_ok() && nest.outlook(&nest.independence(nest.root(), axis)) == Outlook::Likely
     };
-    (is_eager || Amount::of_nest(f, nest, machine).reaches(nest, MIN_WORK) != Some(false))
+    // `sweep` offers no nest that holds a fallback.
+    let is_finished = |lp: &Loop| f.hints(lp.header).remainder || f.hints(lp.header).unrolled;
+    !nest.loops[1..].iter().any(is_finished)
+        && (is_eager || Amount::of_nest(f, nest, machine).reaches(nest, MIN_WORK) != Some(false))
         && nest.axes(nest.root()).iter().any(is_independent)
 }
 
@@ -102,9 +105,7 @@ impl NestPass for Threads {
             Some(level) if !level.has_one_exit() => "it can end early",
             Some(_) => "its iterations depend on each other",
         };
-        if self.needs_work(f, site, nest)
-            && Amount::of_nest(f, nest, site.machine).reaches(nest, MIN_WORK) == Some(false)
-        {
+        if self.needs_work(f, site, nest) && amount::most_work(f, nest, &site.memory, site.machine) < MIN_WORK {
             return Err(if nest.levels.len() == nest.loops.len() {
                 "it is too little work"
             } else if nest.level(nest.root().header).is_some() {

@@ -3,5 +3,6 @@
 mod amount;
 pub mod loops;
 mod part;
+pub mod recursion;
 mod strips;
 pub mod tasks;

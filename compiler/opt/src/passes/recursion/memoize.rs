@@ -119,13 +119,16 @@ fn takes_constant_steps(f: &Function, calls: &[Value], position: usize) -> bool 
     calls.iter().all(|&call| Linear::of(f, f.arg(call, position)).distance_from(&param).is_some())
 }
 
-/// A key that is divided ends its chain too soon. Tail calls, also with a sum or product after them, are better off
-/// as a loop, which `tabulate` may then take.
+/// A key that is divided or negated ends its chain too soon. Tail calls, also with a sum or product after them, are
+/// better off as a loop, which `tabulate` may then take.
 fn is_long_chain(f: &Function, calls: &[Value], key: usize) -> bool {
-    let divides = |&call: &Value| matches!(f.op(f.arg(call, key)), Op::Div | Op::AShr | Op::LShr);
+    let ends_soon = |&call: &Value| match (f.op(f.arg(call, key)), f.args(f.arg(call, key))) {
+        (Op::Sub, &[zero, negated]) => f.as_const(zero) == Some(0) && negated == f.params()[key],
+        (op, _) => matches!(op, Op::Div | Op::AShr | Op::LShr | Op::FNeg),
+    };
     let is_result = |user| matches!(f.op(user), Op::Return | Op::Phi);
     let is_tail = |user| is_result(user) || (f.op(user).is_associative() && f.users(user).all(is_result));
-    !calls.iter().all(divides) && !calls.iter().all(|&call| f.users(call).all(is_tail))
+    !calls.iter().all(ends_soon) && !calls.iter().all(|&call| f.users(call).all(is_tail))
 }
 
 impl Plan {
