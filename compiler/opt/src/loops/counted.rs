@@ -102,6 +102,14 @@ impl Counted {
         self.is_exact.then_some(count as u32)
     }
 
+    /// The bound less the start, if that is a constant although the start is none, as in a window from `x - 1` to
+    /// `x + 1`. The difference may have wrapped.
+    pub fn window(&self, f: &Function) -> Option<i32> {
+        let span = Linear::of(f, self.bound).distance_from(&Linear::of(f, self.counter.start))?;
+        let leads_there = self.cond != Cond::Ne && self.step()?.signum() == span.signum();
+        (leads_there && f.as_const(self.counter.start).is_none()).then_some(span)
+    }
+
     /// Whether this is a rotated loop that steps by one and then tests, like the guard that rotation put ahead of it.
     fn tests_next(&self) -> bool {
         matches!(self.step(), Some(1 | -1)) && self.offset.as_constant() == self.step() && self.cond != Cond::Ne

@@ -32,7 +32,8 @@ pub const PHASES: &[Phase] = &[
         "load-elimination phis jump-threading ranges TIDY",
     ]},
     Phase { name: "recursion", expects: Form::Source, steps: &[
-        "evaluate-calls modular-recursion bottom-up memoize tail-recursion linear-recursion inline unused globals sroa",
+        "evaluate-calls reflections modular-recursion bottom-up memoize tail-recursion linear-recursion",
+        "inline unused globals sroa",
         "licm load-elimination promote-globals phis reassociate select-tiny ranges TIDY",
     ]},
     Phase { name: "less work", expects: Form::Source, steps: &[

@@ -116,6 +116,7 @@ const PASSES: &[Pass] = passes! {
     "dead-rounds" WithMemory idioms::rounds::run, "run only the last round where each overwrites the one before";
     "first-round" WithMemory idioms::first_round::run, "leave to a loop's first round what the others would repeat";
     "invariant-loops" WithMemory idioms::invariant_loops::run, "run an inner loop once if it always gives the same";
+    "reflections" WithMemory recursion::reflection::run, "remove a call of itself that only negates the argument";
     "linear-recursion" WithMemory recursion::linear::run, "turn one recursive call into loops";
 
     "legalize" Local lower::legalize::run, "expand what the target has no instruction for";

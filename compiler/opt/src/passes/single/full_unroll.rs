@@ -8,12 +8,14 @@
 //! for i in 0..3 { a[i] = w[i] * x }      =>      a[0] = w[0] * x;  a[1] = w[1] * x;  a[2] = w[2] * x
 //! ```
 
+use std::cell::LazyCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
-use sysyc_ir::{Block, Callee, Function, LoopId, Machine, Op, Type, Value, eval};
+use sysyc_ir::{Block, Builder, Callee, Cond, Function, LoopId, Machine, Op, Type, Value, eval};
 
 use crate::Context;
 use crate::analysis::{Address, Memory};
-use crate::loops::Loop;
+use crate::loops::{Counted, Loop, value_ranges};
 
 const MAX_TRIPS: u32 = 80;
 const MAX_INNER_TRIPS: u32 = 9;
@@ -28,7 +30,31 @@ const BUDGET: usize = 12_000;
 
 pub fn short(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     let max_plain_trips = if cx.machine().vectors { 9 } else { 16 };
-    unroll_all(f, memory, cx, max_plain_trips)
+    count_windows(f) | unroll_all(f, memory, cx, max_plain_trips)
+}
+
+/// Lets a counter from zero end each short loop such as that from `x - 1` to `x + 1`, so that a dry run can follow it.
+/// If those ends wrap, they are out of order, and the guard that rotation left skips the loop.
+fn count_windows(f: &mut Function) -> bool {
+    let loops = Loop::all(f);
+    let ranges = LazyCell::new(|| value_ranges(f));
+    let trips = |lp: &Loop| {
+        let counted = Counted::at(f, lp, lp.latch)
+            .filter(|it| it.is_exact && lp.is_rotated() && !f.hints(lp.header).remainder)?;
+        let trips = counted.window(f)?.unsigned_abs() + u32::from(counted.is_inclusive());
+        (trips <= MAX_INNER_TRIPS && counted.is_guarded(f, lp, &ranges)).then_some((trips, counted.exit))
+    };
+    let windows: Vec<_> = loops.iter().filter_map(|lp| Some((lp, trips(lp)?))).collect();
+    for &(lp, (trips, exit)) in &windows {
+        let (zero, count) = (f.int(0), f.add_phi(lp.header, Type::I32));
+        let b = &mut Builder::at_end(f, lp.latch);
+        let next = b.add_const(count, 1);
+        let goes_on = b.cmp_const(Cond::Lt, next, trips.into());
+        f.set_branch(lp.latch, goes_on, lp.header, exit);
+        f.set_incoming(count, lp.preheader(f), zero);
+        f.set_incoming(count, lp.latch, next);
+    }
+    !windows.is_empty()
 }
 
 pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {

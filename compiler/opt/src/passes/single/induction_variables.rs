@@ -1,16 +1,17 @@
 //! Brings the test of each counted loop to the form of a `Level`, so that no later pass depends on how it was spelled.
 //!
 //! ```text
-//! while (i + k < n)      =>      j = i + k;  while (j < n)       with i = j - k
-//! while (i != n)         =>      while (i < n)                   if i starts at or below n
+//! while (i + k < n)                   =>      j = i + k;  while (j < n)       with i = j - k
+//! while (i != n)                      =>      while (i < n)                   if i starts at or below n
+//! i = x - 1;  while (i <= x + 1)      =>      j = 0;  while (j <= 2)          with i = x - 1 + j
 //! ```
 //!
 //! The first is exact, wrapping and all. Where nothing proves the condition of the second, a guard checks it, and a
-//! copy of the loop stays for a counter that really goes round.
+//! copy of the loop stays for a counter that really goes round. The third needs ranges to show that nothing wraps.
 
 use std::cell::LazyCell;
 
-use sysyc_ir::{Builder, Cond, Function, Op, Type, Value};
+use sysyc_ir::{Block, Builder, Cond, Function, Op, Type, Value};
 
 use crate::Context;
 use crate::algebra::{Linear, symbol};
@@ -20,13 +21,16 @@ use crate::loops::{Condition, Counted, Evolution, InductionVariable, Loop, emit_
 
 /// A larger loop is not copied.
 const MAX_GUARDED_SIZE: usize = 600;
+/// A wider window is not going to be unrolled, and gains nothing from a counter of its own.
+const MAX_WINDOW: u32 = 9;
 /// An access that moves in each of so many iterations would leave its object.
 const TOO_MANY_TRIPS: i64 = 1 << 30;
 
 pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
     // Outer loops first, since each may add a block to those around it.
     let shifted = Loop::all(f).iter().rev().filter(|lp| shift_counter(f, lp).is_some()).count();
-    order_tests(f, memory) || shifted > 0
+    let has_windows = count_windows_from_zero(f);
+    order_tests(f, memory) || shifted > 0 || has_windows
 }
 
 /// Makes the tested value the counter, and works the old counter out from it.
@@ -42,24 +46,74 @@ fn shift_counter(f: &mut Function, lp: &Loop) -> Option<()> {
     if !offset.values().all(|value| lp.is_invariant(f, value)) {
         return None;
     }
+    let new = add_counter(f, lp, &old, (&offset, sign), step);
+    f.replace_uses(tested, new);
+    remove_if_unused(f, tested);
+    replace_counter(f, lp, old.phi, &symbol(new).plus(&offset, -1).times(sign), (body, exit));
+    Some(())
+}
+
+/// Adds a counter that is `offset + sign * old`.
+fn add_counter(
+    f: &mut Function,
+    lp: &Loop,
+    old: &InductionVariable,
+    (offset, sign): (&Linear, i32),
+    step: i32,
+) -> Value {
     let (preheader, new) = (lp.preheader(f), f.add_phi(lp.header, Type::I32));
     let start = offset.clone().plus(&Linear::of(f, old.start), sign).emit(&mut Builder::at_end(f, preheader));
     let next = Builder::at_end(f, lp.latch).add_const(new, step.wrapping_mul(sign).into());
     f.set_incoming(new, preheader, start);
     f.set_incoming(new, lp.latch, next);
-    f.replace_uses(tested, new);
-    remove_if_unused(f, tested);
+    new
+}
+
+fn replace_counter(f: &mut Function, lp: &Loop, old: Value, restored: &Linear, (body, exit): (Block, Block)) {
     // The header should do nothing but test, so the body and the exit each get their own copy.
-    let (restored, after) = (symbol(new).plus(&offset, -1).times(sign), f.split_edge(lp.header, exit));
+    let after = f.split_edge(lp.header, exit);
     for block in [lp.header, after, body] {
         let first = f.first_non_phi(block);
         let value = restored.emit(&mut Builder::before(f, first));
-        f.copy_variables(old.phi, value);
-        f.replace_uses_where(old.phi, value, |f, used| block == body || f.use_block(used) == block);
+        f.copy_variables(old, value);
+        f.replace_uses_where(old, value, |f, used| block == body || f.use_block(used) == block);
         remove_if_unused(f, value);
     }
-    f.remove(old.phi);
-    Some(())
+    f.remove(old);
+}
+
+/// Gives constant bounds to the short loops whose ends lie a constant apart.
+fn count_windows_from_zero(f: &mut Function) -> bool {
+    let loops = Loop::all(f);
+    let ranges = LazyCell::new(|| value_ranges(f));
+    let is_window = |lp: &&Loop| {
+        window(f, lp).is_some_and(|(counted, span, step)| {
+            let start = ranges.at(f, counted.counter.start, lp.preheader(f));
+            let reach = i64::from(span) + i64::from(step);
+            [start.lo, start.hi].iter().all(|end| i32::try_from(end.saturating_add(reach)).is_ok())
+        })
+    };
+    let windows: Vec<&Loop> = loops.iter().rev().filter(is_window).collect();
+    for &lp in &windows {
+        // The loops before it may have replaced the values in its bounds.
+        let Some((Counted { counter: old, cond, exit, .. }, span, step)) = window(f, lp) else { continue };
+        let body = f.succs(lp.header)[usize::from(f.succs(lp.header)[0] == exit)];
+        let (start, test) = (Linear::of(f, old.start), f.arg(f.terminator(lp.header), 0));
+        let new = add_counter(f, lp, &old, (&start.clone().times(-1), 1), step);
+        let goes_on = Builder::at_end(f, lp.header).cmp_const(cond, new, span.into());
+        f.set_branch(lp.header, goes_on, body, exit);
+        remove_if_unused(f, test);
+        replace_counter(f, lp, old.phi, &start.plus(&symbol(new), 1), (body, exit));
+    }
+    !windows.is_empty()
+}
+
+/// The loop's test, with its span and its step.
+fn window(f: &Function, lp: &Loop) -> Option<(Counted, i32, i32)> {
+    let counted =
+        Counted::at(f, lp, lp.header).filter(|it| lp.header != lp.latch && it.offset.as_constant() == Some(0))?;
+    let (span, step) = (counted.window(f)?, counted.step()?);
+    (span.unsigned_abs() / step.unsigned_abs() < MAX_WINDOW).then_some((counted, span, step))
 }
 
 fn order_tests(f: &mut Function, memory: &Memory) -> bool {

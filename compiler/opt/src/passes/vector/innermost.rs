@@ -57,7 +57,7 @@ fn vectorize(
     let scratch = f.add_block();
     let outcome = flatten::flatten(f, lp, memory, scratch).and_then(|body| {
         let mut plan = Plan::new(f, body, &counted, memory, speculates)?;
-        let estimate = choose_forms(f, &mut plan, &counted, cx)?;
+        let estimate = choose_forms(f, &mut plan, &counted, memory, cx)?;
         if lp.exits.len() > 1 {
             segments::add_prelude(f, lp, &counted, if cx.options.minimum_thresholds { 1 } else { SHORT_SEARCH });
         }
@@ -99,12 +99,18 @@ fn check_shape(f: &Function, lp: &Loop) -> Result<Counted, Refusal> {
     Counted::at(f, lp, lp.latch).ok_or("the number of iterations is not known on entry")
 }
 
-fn choose_forms(f: &mut Function, plan: &mut Plan, counted: &Counted, cx: &Context) -> Result<Estimate, Refusal> {
-    let mut estimate = Estimate::of(f, plan, counted, cx.machine());
+fn choose_forms(
+    f: &mut Function,
+    plan: &mut Plan,
+    counted: &Counted,
+    memory: &Memory,
+    cx: &Context,
+) -> Result<Estimate, Refusal> {
+    let mut estimate = Estimate::of(f, plan, counted, memory, cx.machine());
     // What follows a lane-by-lane step may be cheaper left in scalars than packed into vectors again.
     if plan.has_lanewise_steps() {
         plan.assign_forms(f, false);
-        let unpacked = Estimate::of(f, plan, counted, cx.machine());
+        let unpacked = Estimate::of(f, plan, counted, memory, cx.machine());
         match unpacked.gain() >= estimate.gain() && !cx.options.minimum_thresholds {
             true => estimate = unpacked,
             false => plan.assign_forms(f, true),
