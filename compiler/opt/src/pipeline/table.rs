@@ -62,7 +62,7 @@ const PASSES: &[Pass] = passes! {
     "likely-size" Module single::bounded::run, "copy a nest for the size that a small parameter most likely has";
     "unroll-short" WithMemory single::full_unroll::short, "fully unroll loops too short to vectorize";
     "unroll-full" WithMemory single::full_unroll::run, "fully unroll loops with a small constant trip count";
-    "unroll" Local single::unroll::run, "unroll loops whose trip count is known at run time";
+    "unroll" WithMemory single::unroll::run, "unroll loops whose trip count is known at run time";
     "strength-reduction" | "strength" Local single::strength::run, "turn subscripts into pointers that step";
     "software-pipeline" WithMemory single::software_pipeline::run, "overlap the end of each iteration with the start of the next";
     "lftr" | "exit-test" Local single::lftr::run, "end a loop by a pointer in the place of its counter";

@@ -7,6 +7,7 @@ pub mod induction_variables;
 pub mod interleave;
 pub mod lftr;
 pub mod licm;
+mod lockstep;
 pub mod peel;
 pub mod rotate;
 pub mod software_pipeline;

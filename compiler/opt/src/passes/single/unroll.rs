@@ -11,8 +11,9 @@ use std::cell::LazyCell;
 use sysyc_ir::{Block, Builder, Cond, Function, Op, Type, Value};
 
 use super::lftr::stand_in;
+use super::lockstep::{COPIES, Lockstep};
 use crate::algebra::round_down;
-use crate::analysis::Ranges;
+use crate::analysis::{Memory, Ranges};
 use crate::edit::Region;
 use crate::loops::{Counted, Detour, Loop, value_ranges};
 use crate::{Context, Refusal};
@@ -24,20 +25,22 @@ struct Plan {
     counted: Counted,
     factor: i64,
     is_guarded: bool,
+    lockstep: Option<Lockstep>,
 }
 
-pub fn run(f: &mut Function, cx: &mut Context) -> bool {
+pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     let loops = Loop::innermost(f);
     let ranges = LazyCell::new(|| value_ranges(f));
     let mut spent = 0;
     let mut plans = Vec::new();
     for lp in loops.iter().filter(|lp| !f.hints(lp.header).remainder && !f.hints(lp.header).unrolled) {
-        match plan(f, lp, &ranges, cx)
+        match plan(f, memory, lp, &ranges, cx)
             .and_then(|plan| (spent < BUDGET).then_some(plan).ok_or("the function is too large"))
         {
             Ok(plan) => {
                 spent += lp.size(f) * plan.factor as usize;
-                cx.applied(lp.line(f), format!("unrolled {} times", plan.factor));
+                let manner = if plan.lockstep.is_some() { ", in lockstep" } else { "" };
+                cx.applied(lp.line(f), format!("unrolled {} times{manner}", plan.factor));
                 plans.push((lp, plan));
             }
             Err(reason) => cx.missed(lp.line(f), format!("not unrolled: {reason}")),
@@ -47,7 +50,7 @@ pub fn run(f: &mut Function, cx: &mut Context) -> bool {
     spent > 0
 }
 
-fn plan(f: &Function, lp: &Loop, ranges: &Ranges, cx: &Context) -> Result<Plan, Refusal> {
+fn plan(f: &Function, memory: &Memory, lp: &Loop, ranges: &Ranges, cx: &Context) -> Result<Plan, Refusal> {
     let counted = Counted::at(f, lp, lp.latch).ok_or("its trip count is unknown")?;
     let step =
         counted.step().filter(|step| step.unsigned_abs().is_power_of_two()).ok_or("its trip count needs a division")?;
@@ -57,10 +60,14 @@ fn plan(f: &Function, lp: &Loop, ranges: &Ranges, cx: &Context) -> Result<Plan, 
     if lp.has_calls(f) {
         return Err("a call takes its time");
     }
-    if lp.insts(f).any(|inst| matches!(f.op(inst), Op::Div | Op::Rem | Op::FDiv)) {
+    let divides = lp.insts(f).any(|inst| matches!(f.op(inst), Op::Div | Op::Rem | Op::FDiv));
+    let pays = |it: &Lockstep| it.pays(f, lp, cx.machine()) || cx.options.minimum_thresholds && divides;
+    let lockstep = if cx.machine().in_order { None } else { Lockstep::of(f, memory, lp).filter(pays) };
+    if divides && lockstep.is_none() {
         return Err("a division takes its time");
     }
     let factor = match lp.size(f) {
+        _ if lockstep.is_some() => COPIES as i64,
         0..=7 if lp.blocks().len() == 1 => 8,
         0..=20 => 4,
         21..=48 => 2,
@@ -77,7 +84,7 @@ fn plan(f: &Function, lp: &Loop, ranges: &Ranges, cx: &Context) -> Result<Plan, 
     }
     // A loop of unknown length may well be short, and then most of it would be left to the remainder.
     let factor = if counted.constant_back_edges(f).is_none() { factor.min(4) } else { factor };
-    Ok(Plan { is_guarded: counted.is_guarded(f, lp, ranges), counted, factor })
+    Ok(Plan { is_guarded: counted.is_guarded(f, lp, ranges), counted, factor, lockstep })
 }
 
 fn unroll(f: &mut Function, lp: &Loop, plan: &Plan) {
@@ -104,7 +111,10 @@ fn unroll(f: &mut Function, lp: &Loop, plan: &Plan) {
     let (main, rest) = (f.add_block(), f.add_block());
     f.set_jump(detour.block, main);
     let main_phis: Vec<Value> = starts.iter().map(|&start| f.add_phi_with(main, f.ty(start), &[start])).collect();
-    let (latch, mut finals) = paste_bodies(f, lp, main, &main_phis, plan.factor);
+    let (latch, mut finals) = match &plan.lockstep {
+        Some(lockstep) => (main, lockstep.emit(f, lp, main, &main_phis)),
+        None => paste_bodies(f, lp, main, &main_phis, plan.factor),
+    };
     let goes_on = Builder::at_end(f, latch).cmp(Cond::Ne, finals[position(tested)], end);
     f.set_branch(latch, goes_on, main, rest);
     main_phis.iter().zip(&finals).for_each(|(&phi, &value)| f.set_incoming(phi, latch, value));
