@@ -7,7 +7,7 @@ use sysyc_ir::{Block, Builder, Cond, Function, Op, Table, Type, Value, eval};
 
 use crate::algebra::{Interval, Linear, Polynomial};
 use crate::analysis::{Monotone, Ranges};
-use crate::loops::{Condition, InductionVariable, Loop};
+use crate::loops::{AllLoops, Condition, InductionVariable, Loop};
 
 /// The loop goes on while `counter.phi + offset` compares to `bound` as `cond` says. The test is in the header of
 /// a top-tested loop, where the body runs once per back edge, or in the latch of a rotated one, where it runs once
@@ -224,6 +224,13 @@ fn divide_rounding_up(b: &mut Builder, dividend: Value, divisor: Value) -> Value
     }
     let (is_positive, quotient) = (b.cmp(Cond::Gt, divisor, zero), b.binary(Op::Div, raised, divisor));
     b.select(is_positive, quotient, zero)
+}
+
+/// Whether every loop inside this one has a constant count or is a window, so that the nest may get unrolled.
+pub fn has_fixed_inner_loops(f: &Function, loops: &AllLoops, lp: &Loop) -> bool {
+    let is_fixed = |counted: Counted| counted.constant_back_edges(f).is_some() || counted.window(f).is_some();
+    let mut inner = lp.headers().filter(|&header| header != lp.header);
+    inner.all(|header| loops.headed_by(header).and_then(|it| Counted::of(f, it)).is_some_and(is_fixed))
 }
 
 /// The ranges of a function's values, sharpened by what its loops and the whole program show.

@@ -15,7 +15,7 @@ use sysyc_ir::{Block, Builder, Callee, Cond, Function, LoopId, Machine, Op, Type
 
 use crate::Context;
 use crate::analysis::{Address, Memory};
-use crate::loops::{Counted, Loop, value_ranges};
+use crate::loops::{Counted, Loop, has_fixed_inner_loops, value_ranges};
 
 const MAX_TRIPS: u32 = 80;
 const MAX_INNER_TRIPS: u32 = 9;
@@ -42,7 +42,8 @@ fn count_windows(f: &mut Function) -> bool {
         let counted = Counted::at(f, lp, lp.latch)
             .filter(|it| it.is_exact && lp.is_rotated() && !f.hints(lp.header).remainder)?;
         let trips = counted.window(f)?.unsigned_abs() + u32::from(counted.is_inclusive());
-        (trips <= MAX_INNER_TRIPS && counted.is_guarded(f, lp, &ranges)).then_some((trips, counted.exit))
+        let may_unroll = trips <= MAX_INNER_TRIPS && has_fixed_inner_loops(f, &loops, lp);
+        (may_unroll && counted.is_guarded(f, lp, &ranges)).then_some((trips, counted.exit))
     };
     let windows: Vec<_> = loops.iter().filter_map(|lp| Some((lp, trips(lp)?))).collect();
     for &(lp, (trips, exit)) in &windows {

@@ -17,7 +17,9 @@ use crate::Context;
 use crate::algebra::{Linear, symbol};
 use crate::analysis::{Memory, Ranges};
 use crate::edit::remove_if_unused;
-use crate::loops::{Condition, Counted, Evolution, InductionVariable, Loop, emit_is_short, value_ranges};
+use crate::loops::{
+    Condition, Counted, Evolution, InductionVariable, Loop, emit_is_short, has_fixed_inner_loops, value_ranges,
+};
 
 /// A larger loop is not copied.
 const MAX_GUARDED_SIZE: usize = 600;
@@ -93,7 +95,8 @@ fn count_windows_from_zero(f: &mut Function) -> bool {
             [start.lo, start.hi].iter().all(|end| i32::try_from(end.saturating_add(reach)).is_ok())
         })
     };
-    let windows: Vec<&Loop> = loops.iter().rev().filter(is_window).collect();
+    let windows: Vec<&Loop> =
+        loops.iter().rev().filter(is_window).filter(|lp| has_fixed_inner_loops(f, &loops, lp)).collect();
     for &lp in &windows {
         // The loops before it may have replaced the values in its bounds.
         let Some((Counted { counter: old, cond, exit, .. }, span, step)) = window(f, lp) else { continue };
