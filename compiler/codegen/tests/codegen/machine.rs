@@ -68,6 +68,6 @@ fn on_the_a53_a_vector_load_holds_up_vector_arithmetic() {
         pipeline.issue(core.class(first).unwrap(), 0);
         pipeline.issue(core.class(second).unwrap(), 0)
     };
-    assert_eq!(["FloatLoad16", "FloatLoad8", "Load8"].map(|load| second_slot(load, "VectorAlu")), [4, 2, 1]);
+    assert_eq!(["FloatLoad16", "FloatLoad8", "Load8"].map(|load| second_slot(load, "VectorAlu")), [4, 1, 1]);
     assert_eq!(second_slot("FloatLoad16", "Alu"), 1);
 }

@@ -9,7 +9,7 @@ use sysyc_ir::{Block, Builder, Cond, Function, Op, Table, Type, Value, eval};
 
 use crate::algebra::{Interval, Linear, Polynomial};
 use crate::analysis::{Monotone, Ranges};
-use crate::loops::{Condition, InductionVariable, Loop};
+use crate::loops::{AllLoops, Condition, InductionVariable, Loop};
 
 /// The loop goes on while `counter.phi + offset` compares to `bound` as `cond` says. The test is in the header of
 /// a top-tested loop, where the body runs once per back edge, or in the latch of a rotated one, where it runs once
@@ -104,6 +104,15 @@ impl Counted {
         self.is_exact.then_some(count as u32)
     }
 
+    /// The bound less the start, if that is a constant although the start is none, as in a window from `x - 1` to
+    /// `x + 1`. The difference may have wrapped.
+    pub fn window(&self, f: &Function) -> Option<i32> {
+        let span = Linear::of(f, self.bound).distance_from(&Linear::of(f, self.counter.start))?;
+        let leads_there =
+            self.cond != Cond::Ne && (self.step()?.signum() == span.signum() || (span == 0 && self.is_inclusive()));
+        (leads_there && f.as_const(self.counter.start).is_none()).then_some(span)
+    }
+
     /// Whether this is a rotated loop that steps by one and then tests, like the guard that rotation put ahead of it.
     fn tests_next(&self) -> bool {
         matches!(self.step(), Some(1 | -1)) && self.offset.as_constant() == self.step() && self.cond != Cond::Ne
@@ -121,9 +130,8 @@ impl Counted {
         lp: &Loop,
         ranges: &LazyCell<Ranges, impl FnOnce() -> Ranges>,
     ) -> Option<u32> {
-        let span = Linear::of(f, self.bound).plus(&Linear::of(f, self.counter.start), -1).times(self.step()?);
         // Two ints in order differ by less than 2^32, so their difference is known if its low bits are.
-        let span = u32::try_from(span.as_constant()?).ok()?;
+        let span = self.window(f)?.unsigned_abs();
         let holds = self.is_exact && self.exiting == lp.latch && self.is_guarded(f, lp, ranges);
         holds.then(|| span + u32::from(self.is_inclusive()))
     }
@@ -232,6 +240,13 @@ fn divide_rounding_up(b: &mut Builder, dividend: Value, divisor: Value) -> Value
     }
     let (is_positive, quotient) = (b.cmp(Cond::Gt, divisor, zero), b.binary(Op::Div, raised, divisor));
     b.select(is_positive, quotient, zero)
+}
+
+/// Whether every loop inside this one has a constant count or is a window, so that the nest may get unrolled.
+pub fn has_fixed_inner_loops(f: &Function, loops: &AllLoops, lp: &Loop) -> bool {
+    let is_fixed = |counted: Counted| counted.constant_back_edges(f).is_some() || counted.window(f).is_some();
+    let mut inner = lp.headers().filter(|&header| header != lp.header);
+    inner.all(|header| loops.headed_by(header).and_then(|it| Counted::of(f, it)).is_some_and(is_fixed))
 }
 
 /// The ranges of a function's values, sharpened by what its loops and the whole program show.

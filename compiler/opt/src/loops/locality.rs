@@ -33,6 +33,8 @@ pub fn streamed_cost(machine: Machine, bytes: u64) -> f32 {
 /// What a header phi usually gains in an iteration, if it creeps like the end of a queue: by a constant, though perhaps
 /// not every time, and perhaps round a ring.
 pub fn usual_step(f: &Function, lp: &Loop, phi: Value) -> Option<i32> {
+    // A phi that takes another's last value follows one step behind it.
+    let phi = Some(lp.next(f, phi)).filter(|&next| lp.carries(f, next)).unwrap_or(phi);
     gain_over(f, lp, lp.next(f, phi), phi, DEPTH).filter(|&step| step != 0)
 }
 

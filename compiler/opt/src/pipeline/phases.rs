@@ -8,7 +8,8 @@ use super::table::find_pass;
 pub enum Form {
     /// Loops as they were written, testing at the top; scalars only; one thread.
     Source,
-    /// There may be forks and vector tiles. Loops still test at the top, and addresses are still subscripts.
+    /// There may be forks and vector tiles. Loops still test at the top, and addresses are still subscripts, but in
+    /// the finished loops of `wavefront`.
     TopTested,
     /// Loops test at the bottom. Addresses are still subscripts.
     Rotated,
@@ -32,7 +33,8 @@ pub const PHASES: &[Phase] = &[
         "load-elimination phis jump-threading ranges TIDY",
     ]},
     Phase { name: "recursion", expects: Form::Source, steps: &[
-        "evaluate-calls modular-recursion bottom-up memoize tail-recursion linear-recursion inline unused globals sroa",
+        "evaluate-calls reflections modular-recursion bottom-up memoize tail-recursion linear-recursion",
+        "inline unused globals sroa",
         "licm load-elimination promote-globals phis reassociate select-tiny ranges TIDY",
     ]},
     Phase { name: "less work", expects: Form::Source, steps: &[

@@ -62,7 +62,7 @@ const PASSES: &[Pass] = passes! {
     "likely-size" Module single::bounded::run, "copy a nest for the size that a small parameter most likely has";
     "unroll-short" WithMemory single::full_unroll::short, "fully unroll loops too short to vectorize";
     "unroll-full" WithMemory single::full_unroll::run, "fully unroll loops with a small constant trip count";
-    "unroll" Local single::unroll::run, "unroll loops whose trip count is known at run time";
+    "unroll" WithMemory single::unroll::run, "unroll loops whose trip count is known at run time";
     "strength-reduction" | "strength" Local single::strength::run, "turn subscripts into pointers that step";
     "software-pipeline" WithMemory single::software_pipeline::run, "overlap the end of each iteration with the start of the next";
     "lftr" | "exit-test" Local single::lftr::run, "end a loop by a pointer in the place of its counter";
@@ -117,6 +117,7 @@ const PASSES: &[Pass] = passes! {
     "dead-rounds" WithMemory idioms::rounds::run, "run only the last round where each overwrites the one before";
     "first-round" WithMemory idioms::first_round::run, "leave to a loop's first round what the others would repeat";
     "invariant-loops" WithMemory idioms::invariant_loops::run, "run an inner loop once if it always gives the same";
+    "reflections" WithMemory recursion::reflection::run, "remove a call of itself that only negates the argument";
     "linear-recursion" WithMemory recursion::linear::run, "turn one recursive call into loops";
 
     "legalize" Local lower::legalize::run, "expand what the target has no instruction for";

@@ -42,8 +42,9 @@ fn each_phase_gets_its_form() {
             // A loop of one block, as a tail call leaves it, has no top and bottom.
             let fits = if phase.expects < Form::Rotated { 4 * top_tested >= 3 * all } else { top_tested == 0 };
             assert!(fits, "{name}, ahead of {}: {top_tested} of {all}", phase.name);
-            run_in_order(&phase.passes().collect::<Vec<_>>(), |_, pass| Ok::<_, ()>(pass.run(&mut module, &mut cx)))
-                .unwrap();
+            // The loop in which rows run in step is written with its pointers, and no later loop pass needs to read it.
+            let passes: Vec<_> = phase.passes().filter(|pass| pass.name != "wavefront").collect();
+            run_in_order(&passes, |_, pass| Ok::<_, ()>(pass.run(&mut module, &mut cx))).unwrap();
         }
     }
 }

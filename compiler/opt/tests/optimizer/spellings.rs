@@ -12,7 +12,9 @@ fn treatment(program: &str) -> BTreeSet<(u32, &'static str)> {
     let mut passes = pipeline(true);
     passes.truncate(passes.iter().position(|pass| pass.name == "vectorize").unwrap() + 1);
     run_in_order(&passes, |_, pass| Ok::<_, ()>(pass.run(&mut module, &mut cx))).unwrap();
-    cx.remarks().into_iter().filter(|remark| remark.applied).map(|remark| (remark.line, remark.pass)).collect()
+    // `promote-windows` speaks of a block, by whichever line comes first in it.
+    let of_loops = cx.remarks().into_iter().filter(|remark| remark.applied && remark.pass != "promote-windows");
+    of_loops.map(|remark| (remark.line, remark.pass)).collect()
 }
 
 #[test]

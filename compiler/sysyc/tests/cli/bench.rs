@@ -81,10 +81,10 @@ fn saved_peers_stand_first_and_must_cover_every_case() {
 
     saved["targets"][0]["contenders"][0] = json!({"name": "gcc-O2", "version": "gcc 12", "is_peer": true});
     folder.write("peers.json", saved.to_string());
-    folder.assembly_case("b/loop", &counted_loop("aarch64", 500), "0");
+    folder.assembly_case("b/loop", &counted_loop("aarch64", 400), "0");
     let table = folder.stdout(&format!("{bench} --peers-from peers.json"));
     let worst = table.lines().find(|line| line.contains("speed-up over gcc-O2, worst")).unwrap();
-    assert_holds(worst, &["1.00", "1.9"]);
+    assert_holds(worst, &["1.00", "2.4"]);
 
     folder.assembly_case("b/new", &counted_loop("aarch64", 1), "0");
     folder.refuses(&format!("{bench} --peers-from peers.json"), "has no peers for b/new on aarch64");

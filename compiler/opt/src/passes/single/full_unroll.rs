@@ -81,7 +81,7 @@ struct Window {
 fn windows<'a>(f: &Function, loops: impl Iterator<Item = &'a Loop>) -> FxHashMap<LoopId, Window> {
     let ranges = LazyCell::new(|| value_ranges(f));
     let window = |lp: &Loop| {
-        let counted = Counted::of(f, lp).filter(|it| f.as_const(it.counter.start).is_none())?;
+        let counted = Counted::of(f, lp)?;
         let trips = counted.constant_iterations(f, lp, &ranges).filter(|&trips| trips <= MAX_INNER_TRIPS)?;
         Some(Window { start: Linear::of(f, counted.counter.start), trips })
     };

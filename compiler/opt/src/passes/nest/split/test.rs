@@ -74,7 +74,9 @@ impl Test {
 fn ended_recurrence(f: &Function, lp: &Loop, inst: Value) -> Option<Block> {
     let is_own = lp.forest.innermost(f.home(inst)) == Some(lp.id) && f.args(inst).iter().any(|&it| lp.carries(f, it));
     let carries_float = |&header: &Block| header != lp.header && f.phis(header).any(|phi| f.ty(phi).is_float());
-    let tests = f.users(inst).filter(|&user| is_own && matches!(f.op(user), Op::Cmp(_)));
+    let shifted = f.users(inst).filter(|&user| f.as_binary_const(user, Op::Add).is_some());
+    let users = shifted.chain([inst]).flat_map(|bound| f.users(bound));
+    let tests = users.filter(|&user| is_own && matches!(f.op(user), Op::Cmp(_)));
     tests.map(|test| f.home(test)).filter(|&block| lp.forest.headed_by(block).is_some()).find(carries_float)
 }
 
