@@ -48,7 +48,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
 fn copy_nests(f: &mut Function, id: FuncId, cx: &mut Context) -> usize {
     let loops = Loop::all(f);
     let ranges = LazyCell::new(|| value_ranges(f));
-    let mut plans: Vec<(&Loop, Value, i32)> = Vec::new();
+    let mut plans: Vec<(&Loop, Value, i32, bool)> = Vec::new();
     for lp in loops.iter().rev().filter(|lp| lp.height() <= MAX_HEIGHT && lp.size(f) <= MAX_SIZE) {
         let is_inside = plans.iter().any(|plan| plan.0.contains(lp.header));
         let Some(size) = only_parameter(f, &loops, lp).filter(|_| !is_inside && plans.len() < MAX_NESTS) else {
@@ -56,14 +56,15 @@ fn copy_nests(f: &mut Function, id: FuncId, cx: &mut Context) -> usize {
         };
         let range = ranges.at(f, size, lp.preheader(f));
         if SIZES.contains(&range.hi) && range.lo < 1 << range.hi.ilog2() {
-            plans.push((lp, size, 1 << range.hi.ilog2()));
+            // Unrolled code keeps many values, and each level of a deep recursion would have room for them.
+            let shrinks =
+                |&call: &Value| divides(f, call, size) && ranges.at(f, size, f.home(call)).lo > *SIZES.start();
+            plans.push((lp, size, 1 << range.hi.ilog2(), self_calls(f, id).iter().all(shrinks)));
         }
     }
-    let (mut unrollings, mut growth, calls) = (Vec::new(), 0, self_calls(f, id));
-    for &(lp, size, likely) in &plans {
+    let (mut unrollings, mut growth) = (Vec::new(), 0);
+    for &(lp, size, likely, is_shallow) in &plans {
         cx.applied(lp.line(f), format!("copied for a size of {likely}"));
-        // Unrolled code keeps many values, and each level of a deep recursion would have room for them.
-        let is_shallow = calls.iter().all(|&call| divides(f, call, size));
         let (trips, unrolled) = unrolling(f, &loops, lp, (size, likely)).filter(|_| is_shallow).unwrap_or_default();
         growth += unrolled.max(lp.size(f));
         let is_likely = Builder::at_end(f, lp.preheader(f)).cmp_const(Cond::Eq, size, likely.into());
@@ -86,13 +87,21 @@ fn copy_nests(f: &mut Function, id: FuncId, cx: &mut Context) -> usize {
     growth
 }
 
-/// Whether a recursive call passes a fraction of the parameter in its place, such as `n / 2` or `n - n / 2`.
+/// Whether a recursive call passes a fraction of the parameter in its place, such as `n / 2` or `n - (n + 1) / 2`. That is
+/// smaller by a factor, as long as the parameter is not tiny.
 fn divides(f: &Function, call: Value, size: Value) -> bool {
     let position = f.params().iter().position(|&param| param == size).expect("a parameter");
-    let is_fraction = |value| {
-        matches!(f.op(value), Op::Div | Op::AShr | Op::LShr) && Linear::of(f, f.arg(value, 0)).factor(size) != 0
+    let is_about = |sum: &Linear, other: &Linear| sum.distance_from(other).is_some_and(|it| it.unsigned_abs() <= 1);
+    let is_fraction = |&value: &Value| {
+        let by = |op, amounts: std::ops::RangeInclusive<i64>| {
+            f.as_binary_const(value, op).filter(|(_, amount)| amounts.contains(amount))
+        };
+        let whole = by(Op::Div, 2..=8).or(by(Op::AShr, 1..=3)).or(by(Op::LShr, 1..=3));
+        whole.is_some_and(|(whole, _)| is_about(&Linear::of(f, whole), &symbol(size)))
     };
-    Linear::of(f, f.arg(call, position)).values().any(is_fraction)
+    let passed = Linear::of(f, f.arg(call, position));
+    let mut parts = passed.values().filter(is_fraction).map(symbol);
+    parts.any(|part| is_about(&passed, &part) || is_about(&passed, &symbol(size).plus(&part, -1)))
 }
 
 /// The one value from outside that the ends of the nest's loops depend on, if it is a parameter.

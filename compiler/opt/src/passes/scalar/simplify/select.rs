@@ -19,7 +19,9 @@ pub fn rewrite(b: &mut Builder, condition: Value, x: Value, y: Value) -> Option<
     }
     let scalar_int = |b: &mut Builder| match ty {
         Type::I1 => logic(b, condition, x, y),
-        Type::I32 => by_comparison(b, condition, x, y).or_else(|| factor(b, condition, x, y)),
+        Type::I32 => by_comparison(b, condition, x, y)
+            .or_else(|| clamp(b, condition, x, y))
+            .or_else(|| factor(b, condition, x, y)),
         _ => None,
     };
     scalar_int(b).or_else(|| nested(b, condition, x, y))
@@ -68,6 +70,22 @@ fn by_comparison(b: &mut Builder, condition: Value, x: Value, y: Value) -> Optio
         (Cond::Ge, _) if is_bound(-1) => b.binary(Op::Max, left, other),
         _ => return None,
     })
+}
+
+/// `p > hi ? hi : max(p, lo) = min(max(p, lo), hi)` for constants with `lo <= hi`, and likewise from the other end.
+fn clamp(b: &mut Builder, condition: Value, x: Value, y: Value) -> Option<Value> {
+    let f = &*b.f;
+    let (Op::Cmp(cond), &[p, bound]) = (f.op(condition), f.args(condition)) else { return None };
+    let (cond, end, rest) = if f.as_const(x).is_some() { (cond, x, y) } else { (cond.negated(), y, x) };
+    let (bound, limit) = (f.as_const(bound)?, f.as_const(end)?);
+    let cuts_at = |op| f.as_binary_const(rest, op).filter(|it| it.0 == p).map(|it| it.1);
+    // The test must hold beyond the limit, and may at the limit itself.
+    let op = match (cond, bound - limit) {
+        (Cond::Gt, -1 | 0) | (Cond::Ge, 0 | 1) if cuts_at(Op::Max)? <= limit => Op::Min,
+        (Cond::Lt, 0 | 1) | (Cond::Le, -1 | 0) if cuts_at(Op::Min)? >= limit => Op::Max,
+        _ => return None,
+    };
+    Some(b.binary(op, rest, end))
 }
 
 /// What `value` applies to `base`, if nothing else needs it.
