@@ -120,7 +120,9 @@ impl Counted {
 
     /// Whether that guard is known to hold.
     pub fn is_guarded(&self, f: &Function, lp: &Loop, ranges: &Ranges) -> bool {
-        self.tests_next() && ranges.compare(f, self.cond, self.counter.start, self.bound, lp.preheader(f)) == Some(true)
+        let (start, bound) = (self.counter.start, self.bound);
+        let is_trivial = start == bound && self.is_inclusive();
+        self.tests_next() && (is_trivial || ranges.compare(f, self.cond, start, bound, lp.preheader(f)) == Some(true))
     }
 
     /// How often a guarded rotated loop runs if its ends lie a constant apart, as in `for i in k..k + 5`.

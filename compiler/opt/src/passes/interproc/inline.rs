@@ -8,7 +8,7 @@ use super::size;
 use crate::Context;
 use crate::analysis::CallGraph;
 use crate::edit::Body;
-use crate::loops::register_need;
+use crate::loops::{frame_words, needs_frame};
 
 /// No larger than the call itself.
 const TINY: usize = 12;
@@ -23,23 +23,8 @@ const FEW_WORDS: u64 = 32;
 const MAX_COPIED_WORDS: u64 = 1 << 10;
 /// Once a run has pasted this many instructions, and four for each of the program's, it takes only tiny callees.
 const BUDGET: usize = 30_000;
-/// Values that would not fit the scratch registers take room in the frame, on every level of a recursion.
-const MAX_LIVE_IN_RECURSION: usize = 14;
 /// What a recursive function may grow to.
 const MAX_RECURSIVE: usize = 130;
-
-fn frame_words(f: &Function) -> u64 {
-    f.used_slots().map(|(slot, _)| u64::from(f.slot_words()[slot.index()])).sum()
-}
-
-/// Whether the function keeps so many values at once that some would live in the frame.
-fn needs_frame(f: &Function) -> bool {
-    let need = |block| register_need(f, &f.inst_list(block), |value| !f.op(value).is_leaf());
-    // A block's own need leaves out what only passes through it.
-    let crosses_blocks = |&inst: &Value| f.users(inst).any(|user| f.home(user) != f.home(inst));
-    f.blocks().map(need).any(|(shared, own)| shared + own > MAX_LIVE_IN_RECURSION)
-        || f.all_insts().filter(crosses_blocks).count() > 3 * MAX_LIVE_IN_RECURSION
-}
 
 fn direct_calls(f: &Function) -> Vec<(Value, FuncId)> {
     let insts = f.loops().order().iter().flat_map(|&block| f.insts(block)).collect::<Vec<_>>();

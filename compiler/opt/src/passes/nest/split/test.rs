@@ -72,7 +72,8 @@ impl Test {
 /// The header of the inner loop whose bound `inst` is, if that loop carries a float. Such chains can only run in step
 /// where their bound moves evenly.
 fn ended_recurrence(f: &Function, lp: &Loop, inst: Value) -> Option<Block> {
-    let is_own = lp.forest.innermost(f.home(inst)) == Some(lp.id) && f.args(inst).iter().any(|&it| lp.carries(f, it));
+    let moves = |&arg: &Value| lp.carries(f, f.as_binary_const(arg, Op::Add).map_or(arg, |sum| sum.0));
+    let is_own = lp.forest.innermost(f.home(inst)) == Some(lp.id) && f.args(inst).iter().any(moves);
     let carries_float = |&header: &Block| header != lp.header && f.phis(header).any(|phi| f.ty(phi).is_float());
     let shifted = f.users(inst).filter(|&user| f.as_binary_const(user, Op::Add).is_some());
     let users = shifted.chain([inst]).flat_map(|bound| f.users(bound));

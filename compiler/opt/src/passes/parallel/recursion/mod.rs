@@ -31,7 +31,7 @@ use super::loops::start_worker;
 use crate::algebra::{Effort, Interval, Polynomial};
 use crate::analysis::Effects;
 use crate::edit::{Mapping, Outlined, retarget, self_calls};
-use crate::loops::Condition;
+use crate::loops::{Condition, frame_words, needs_frame};
 use crate::{Context, Refusal};
 
 /// The fewest elements that repay a hand-off, at some 16 issue slots each.
@@ -102,7 +102,9 @@ fn check(module: &Module, effects: &Effects, id: FuncId, shape: &Shape, effort: 
         return Err("it works on too many arrays");
     }
     let flat = with_callees(module, effects, id, module[id].clone())?;
-    let counters = counters(module, &flat);
+    // With counters the worker runs `flat`, and every level of it would hold what only the callees did.
+    let has_grown = frame_words(&flat) > frame_words(&module[id]) || (needs_frame(&flat) && !needs_frame(&module[id]));
+    let counters = if has_grown { Vec::new() } else { counters(module, &flat) };
     Ok(Plan { bounds: proof::bounds(module, effects, id, shape, &counters, effort)?, counters, flat })
 }
 
