@@ -4,6 +4,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use sysyc_ir::{Cost, Function, Machine, Op, Type, Value};
 
+use crate::analysis::Memory;
 use crate::edit::vector_type;
 use crate::loops::{Level, Loop, Nest};
 
@@ -179,4 +180,9 @@ pub fn needs_frame(f: &Function) -> bool {
     let crosses_blocks = |&inst: &Value| f.users(inst).any(|user| f.home(user) != f.home(inst));
     f.blocks().map(need).any(|(shared, own)| shared + own > MAX_LIVE_IN_RECURSION)
         || f.all_insts().filter(crosses_blocks).count() > 3 * MAX_LIVE_IN_RECURSION
+}
+
+/// Whether a value that lives throughout the loop would take room on every level of a recursion.
+pub fn spans_recursion(f: &Function, memory: &Memory, lp: &Loop) -> bool {
+    memory.effects.calls.is_recursive(memory.id) && lp.has_calls(f)
 }

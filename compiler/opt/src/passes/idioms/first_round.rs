@@ -16,7 +16,7 @@ use crate::Context;
 use crate::algebra::Linear;
 use crate::analysis::{Alias, Location, Memory, Weights};
 use crate::edit::remove_dead_paths;
-use crate::loops::{AllLoops, Loop, inputs, readers};
+use crate::loops::{AllLoops, Loop, inputs, readers, spans_recursion};
 
 /// Each one costs a copy of a loop, and a new analysis of the function.
 const MAX_LOOPS: usize = 4;
@@ -50,7 +50,7 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
 impl<'a> Plan<'a> {
     fn of(f: &Function, memory: &Memory, lp: &Loop, loops: &'a AllLoops) -> Option<Plan<'a>> {
         let is_candidate = !lp.is_innermost() && !f.hints(lp.header).remainder && lp.size(f) <= MAX_SIZE;
-        if !is_candidate || lp.insts(f).any(|inst| memory.is_timer(f, inst)) {
+        if !is_candidate || spans_recursion(f, memory, lp) || lp.insts(f).any(|inst| memory.is_timer(f, inst)) {
             return None;
         }
         let effects = lp.insts(f).filter(|&inst| memory.has_effect(f, inst));

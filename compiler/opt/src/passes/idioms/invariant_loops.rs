@@ -12,7 +12,7 @@ use sysyc_ir::{Block, Function, Op, Type, Value};
 use crate::Context;
 use crate::analysis::Memory;
 use crate::edit::Variable;
-use crate::loops::{AllLoops, Loop, inputs, is_undisturbed, only_reads, readers};
+use crate::loops::{AllLoops, Loop, inputs, is_undisturbed, only_reads, readers, spans_recursion};
 
 /// Each one costs a new analysis of the function.
 const MAX_LOOPS: usize = 12;
@@ -55,8 +55,9 @@ fn widest_scope<'a>(f: &Function, memory: &Memory, lp: &Loop, loops: &'a AllLoop
     let repeats = |outer: &&Loop| {
         let is_kept =
             |value| kept.get(&value).is_some_and(|&scope| loops.around(outer.header).any(|it| it.header == scope));
-        loads_behind(f, outer, &inputs, is_kept)
-            .is_some_and(|loads| is_undisturbed(f, memory, outer, &[&readers[..], &loads].concat()))
+        !spans_recursion(f, memory, outer)
+            && loads_behind(f, outer, &inputs, is_kept)
+                .is_some_and(|loads| is_undisturbed(f, memory, outer, &[&readers[..], &loads].concat()))
     };
     std::iter::successors(Some(parent), |outer| loops.parent(outer)).take_while(repeats).last()
 }

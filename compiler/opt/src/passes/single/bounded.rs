@@ -57,8 +57,7 @@ fn copy_nests(f: &mut Function, id: FuncId, cx: &mut Context) -> usize {
         let range = ranges.at(f, size, lp.preheader(f));
         if SIZES.contains(&range.hi) && range.lo < 1 << range.hi.ilog2() {
             // Unrolled code keeps many values, and each level of a deep recursion would have room for them.
-            let shrinks =
-                |&call: &Value| divides(f, call, size) && ranges.at(f, size, f.home(call)).lo > *SIZES.start();
+            let shrinks = |&call: &Value| halves(f, call, size) && ranges.at(f, size, f.home(call)).lo > *SIZES.start();
             plans.push((lp, size, 1 << range.hi.ilog2(), self_calls(f, id).iter().all(shrinks)));
         }
     }
@@ -87,20 +86,18 @@ fn copy_nests(f: &mut Function, id: FuncId, cx: &mut Context) -> usize {
     growth
 }
 
-/// Whether a recursive call passes a fraction of the parameter in its place, such as `n / 2` or `n - (n + 1) / 2`. That is
+/// Whether a recursive call passes half of the parameter in its place, such as `n / 2` or `n - (n + 1) / 2`. That is
 /// smaller by a factor, as long as the parameter is not tiny.
-fn divides(f: &Function, call: Value, size: Value) -> bool {
+fn halves(f: &Function, call: Value, size: Value) -> bool {
     let position = f.params().iter().position(|&param| param == size).expect("a parameter");
     let is_about = |sum: &Linear, other: &Linear| sum.distance_from(other).is_some_and(|it| it.unsigned_abs() <= 1);
-    let is_fraction = |&value: &Value| {
-        let by = |op, amounts: std::ops::RangeInclusive<i64>| {
-            f.as_binary_const(value, op).filter(|(_, amount)| amounts.contains(amount))
-        };
-        let whole = by(Op::Div, 2..=8).or(by(Op::AShr, 1..=3)).or(by(Op::LShr, 1..=3));
+    let is_half = |&value: &Value| {
+        let by = |op, amount| f.as_binary_const(value, op).filter(|it| it.1 == amount);
+        let whole = by(Op::Div, 2).or(by(Op::AShr, 1)).or(by(Op::LShr, 1));
         whole.is_some_and(|(whole, _)| is_about(&Linear::of(f, whole), &symbol(size)))
     };
     let passed = Linear::of(f, f.arg(call, position));
-    let mut parts = passed.values().filter(is_fraction).map(symbol);
+    let mut parts = passed.values().filter(is_half).map(symbol);
     parts.any(|part| is_about(&passed, &part) || is_about(&passed, &symbol(size).plus(&part, -1)))
 }
 

@@ -92,7 +92,8 @@ fn count_windows_from_zero(f: &mut Function) -> bool {
         window(f, lp).is_some_and(|(counted, span, step)| {
             let start = ranges.at(f, counted.counter.start, lp.preheader(f));
             let reach = i64::from(span) + i64::from(step);
-            [start.lo, start.hi].iter().all(|end| i32::try_from(end.saturating_add(reach)).is_ok())
+            // Neither the old counter nor the new one, which starts at zero, may wrap.
+            [0, start.lo, start.hi].iter().all(|end| i32::try_from(end.saturating_add(reach)).is_ok())
         })
     };
     let windows: Vec<&Loop> =

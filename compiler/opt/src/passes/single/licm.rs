@@ -12,7 +12,7 @@ use sysyc_ir::{Block, Function, Op, Type, Value};
 
 use crate::Context;
 use crate::analysis::{Alias, Location, Memory};
-use crate::loops::{Evolution, Loop, Speculation};
+use crate::loops::{Evolution, Loop, Speculation, spans_recursion};
 
 /// Each load is compared with every write.
 const MAX_WRITES: usize = 200;
@@ -29,8 +29,7 @@ pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
             continue;
         }
         let (preheader, evolution, mut speculated) = (lp.preheader(f), Evolution::new(f, lp), 0);
-        // In a recursion, what lives across a call takes room on every level.
-        let is_costly = memory.effects.calls.is_recursive(memory.id) && lp.has_calls(f);
+        let is_costly = spans_recursion(f, memory, lp);
         let blocks = lp
             .blocks()
             .iter()

@@ -103,7 +103,8 @@ fn check(module: &Module, effects: &Effects, id: FuncId, shape: &Shape, effort: 
     }
     let flat = with_callees(module, effects, id, module[id].clone())?;
     // With counters the worker runs `flat`, and every level of it would hold what only the callees did.
-    let has_grown = frame_words(&flat) > frame_words(&module[id]) || (needs_frame(&flat) && !needs_frame(&module[id]));
+    let has_callees = flat.all_insts().count() > module[id].all_insts().count();
+    let has_grown = frame_words(&flat) > frame_words(&module[id]) || (has_callees && needs_frame(&flat));
     let counters = if has_grown { Vec::new() } else { counters(module, &flat) };
     Ok(Plan { bounds: proof::bounds(module, effects, id, shape, &counters, effort)?, counters, flat })
 }
