@@ -4,7 +4,6 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use sysyc_ir::{Cost, Function, Machine, Op, Type, Value};
 
-use crate::analysis::Memory;
 use crate::edit::vector_type;
 use crate::loops::{Level, Loop, Nest};
 
@@ -164,25 +163,4 @@ pub fn traffic(nest: &Nest, level: &Level, machine: Machine) -> u32 {
     let strides = nest.accesses.iter().filter(|access| is_innermost(access.block)).map(|it| it.stride(level));
     let words = strides.map(|stride| stride.and_then(|it| it.as_constant()).map_or(u128::MAX, i128::unsigned_abs));
     4 + words.map(|words| words.saturating_mul(4).min(machine.line_bytes.into()) as u32).sum::<u32>()
-}
-
-/// Values that would not fit the scratch registers take room in the frame, on every level of a recursion.
-const MAX_LIVE_IN_RECURSION: usize = 14;
-
-pub fn frame_words(f: &Function) -> u64 {
-    f.used_slots().map(|(slot, _)| u64::from(f.slot_words()[slot.index()])).sum()
-}
-
-/// Whether the function keeps so many values at once that some would live in the frame.
-pub fn needs_frame(f: &Function) -> bool {
-    let need = |block| register_need(f, &f.inst_list(block), |value| !f.op(value).is_leaf());
-    // A block's own need leaves out what only passes through it.
-    let crosses_blocks = |&inst: &Value| f.users(inst).any(|user| f.home(user) != f.home(inst));
-    f.blocks().map(need).any(|(shared, own)| shared + own > MAX_LIVE_IN_RECURSION)
-        || f.all_insts().filter(crosses_blocks).count() > 3 * MAX_LIVE_IN_RECURSION
-}
-
-/// Whether a value that lives throughout the loop would take room on every level of a recursion.
-pub fn spans_recursion(f: &Function, memory: &Memory, lp: &Loop) -> bool {
-    memory.effects.calls.is_recursive(memory.id) && lp.has_calls(f)
 }

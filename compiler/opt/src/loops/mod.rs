@@ -9,6 +9,7 @@ mod counted;
 mod dependence;
 mod effects;
 mod forest;
+mod frames;
 mod guard;
 mod induction;
 mod level;
@@ -25,7 +26,7 @@ mod varying;
 mod version;
 
 pub use self::{
-    build::*, carried::*, cost::*, counted::*, dependence::*, effects::*, forest::*, guard::*, induction::*, level::*,
-    locality::*, predicates::*, predictability::*, promotion::*, recurrence::*, reduction::*, resume::*, safety::*,
-    sweep::*, varying::*, version::*,
+    build::*, carried::*, cost::*, counted::*, dependence::*, effects::*, forest::*, frames::*, guard::*, induction::*,
+    level::*, locality::*, predicates::*, predictability::*, promotion::*, recurrence::*, reduction::*, resume::*,
+    safety::*, sweep::*, varying::*, version::*,
 };

@@ -96,7 +96,7 @@ const PASSES: &[Pass] = passes! {
     "remainders" Local lower::remainders::run, "reduce a running sum by subtraction";
     "kept-reciprocals" Module lower::kept_reciprocals::run, "keep in memory the reciprocals of divisors that come back";
     "carried-remainders" Local lower::carried_remainders::run, "fold the factor of a hash or a random generator into the reciprocal";
-    "division" Local lower::division::run, "divide by constants and invariants with a multiplication";
+    "division" WithMemory lower::division::run, "divide by constants and invariants with a multiplication";
     "addresses" Local lower::addresses::run, "split constant offsets off addresses";
     "short-fills" Local lower::short_fills::run, "clear small arrays with stores";
     "products" Local lower::products::run, "multiply by shifting and adding where a slow product is waited for";

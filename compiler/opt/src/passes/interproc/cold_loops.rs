@@ -7,7 +7,7 @@ use crate::Context;
 use crate::analysis::{CallGraph, Heat};
 
 /// In instructions. Ordinary programs stay well below it.
-const BUDGET: usize = 20_000;
+const BUDGET: usize = 14_000;
 /// About how many copies are made of the body of a loop by itself, and of one in a nest that may be tiled.
 const COPIES: [usize; 2] = [8, 40];
 /// No pass copies a large body that often.

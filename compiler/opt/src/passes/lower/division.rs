@@ -11,7 +11,8 @@ use sysyc_ir::{Block, Builder, Cond, Frequencies, Function, Machine, Op, Type, V
 
 use crate::Context;
 use crate::algebra::{Interval, LongReciprocal, Reciprocal, ShortReciprocal, Signs, by_power_of_two};
-use crate::loops::{AllLoops, Loop, reciprocal_gain, value_ranges};
+use crate::analysis::Memory;
+use crate::loops::{AllLoops, Loop, MAX_RECIPROCALS_IN_RECURSION, may_recurse_deeply, reciprocal_gain, value_ranges};
 
 /// A longer loop outgrows the instruction cache, so one short instruction beats several fast ones.
 const MAX_LOOP_SIZE: usize = 4000;
@@ -24,7 +25,7 @@ struct Division {
     signs: Signs,
 }
 
-pub fn run(f: &mut Function, cx: &mut Context) -> bool {
+pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     let is_division = |f: &Function, inst| matches!(f.op(inst), Op::Div | Op::Rem) && f.ty(inst) == Type::I32;
     let divisions: Vec<Value> = f.all_insts().filter(|&inst| is_division(f, inst)).collect();
     if divisions.is_empty() {
@@ -45,7 +46,10 @@ pub fn run(f: &mut Function, cx: &mut Context) -> bool {
             None => others.push(division),
         }
     }
-    let frequencies = (!by_invariant.is_empty()).then(|| Frequencies::new(f)).unwrap_or_default();
+    if by_invariant.len() > MAX_RECIPROCALS_IN_RECURSION && may_recurse_deeply(f, memory.id, &memory.effects.calls) {
+        others.extend(std::mem::take(&mut by_invariant).into_values().flatten());
+    }
+    let frequencies = if by_invariant.is_empty() { Frequencies::default() } else { Frequencies::new(f) };
     let set_up = (machine.cost(Op::Div, Type::I64).latency + SET_UP_COST) as f32;
     for ((preheader, _), group) in by_invariant {
         let gain = |it: &Division| frequencies.block(f.home(it.inst)) * reciprocal_gain(f.op(it.inst), machine) as f32;

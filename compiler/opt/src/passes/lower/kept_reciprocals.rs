@@ -22,7 +22,9 @@ use crate::Context;
 use crate::algebra::{Interval, LongReciprocal, Signs};
 use crate::analysis::{CallGraph, Ranges};
 use crate::edit::Tables;
-use crate::loops::{AllLoops, Evolution, Loop, reciprocal_gain, value_ranges};
+use crate::loops::{
+    AllLoops, Evolution, Loop, MAX_RECIPROCALS_IN_RECURSION, may_recurse_deeply, reciprocal_gain, value_ranges,
+};
 
 /// The divisors from 1 up to this are in the table. They include the root of every int.
 const TABLE_ENTRIES: i64 = 1 << 16;
@@ -62,6 +64,9 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
             } else if f.loops().block_depth(block) == 0 && !f.is_main() && is_steady(module, &calls, id, divisor) {
                 steady.entry(divisor).or_insert_with(Vec::new).push(inst);
             }
+        }
+        if steady.len() > MAX_RECIPROCALS_IN_RECURSION && may_recurse_deeply(f, id, &calls) {
+            steady.clear();
         }
         if counted.is_empty() && steady.is_empty() {
             continue;

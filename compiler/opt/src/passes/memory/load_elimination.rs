@@ -15,17 +15,20 @@ use crate::Context;
 use crate::algebra::Linear;
 use crate::analysis::{Address, Alias, Location, Memory};
 use crate::edit::Variable;
-use crate::loops::Speculation;
+use crate::loops::{Speculation, may_recurse_deeply};
 
 /// Accesses and blocks that the search for one load may pass.
 const BUDGET: u32 = 240;
+/// A shorter search keeps fewer values at once, which a deep recursion would hold on every level.
+const RECURSIVE_BUDGET: u32 = 32;
 /// Carrying a value round a loop takes a register.
 const MAX_HEADER_PHIS: usize = 20;
 
 pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
     let loops = f.loops();
+    let budget = if may_recurse_deeply(f, memory.id, &memory.effects.calls) { RECURSIVE_BUDGET } else { BUDGET };
     let mut forwarder =
-        Forwarder { memory, loops: &loops, events: Table::default(), speculation: Speculation::new(memory) };
+        Forwarder { budget, memory, loops: &loops, events: Table::default(), speculation: Speculation::new(memory) };
     let mut exposed = Vec::new();
     let mut changed = false;
     for &block in loops.order() {
@@ -48,6 +51,7 @@ enum Found {
 }
 
 struct Forwarder<'a> {
+    budget: u32,
     memory: &'a Memory<'a>,
     loops: &'a Loops,
     events: Table<Block, Vec<Event>>,
@@ -72,7 +76,7 @@ impl Forwarder<'_> {
             let found = match (f.op(inst), &place) {
                 (Op::Load | Op::Store, Some(place)) => {
                     let ty = f.access(inst).map_or(Type::Void, |(_, ty)| ty);
-                    let mut budget = BUDGET;
+                    let mut budget = self.budget;
                     self.constant(f, place, ty).unwrap_or_else(|| self.search_block(f, block, place, ty, &mut budget))
                 }
                 (Op::Call(_), _) => self.earlier_call(f, block, inst).map_or(Found::Clobbered, Found::Value),
@@ -141,7 +145,7 @@ impl Forwarder<'_> {
     fn forward_across_blocks(&mut self, f: &mut Function, load: Value) -> bool {
         let Some(place) = self.memory.location(f, load) else { return false };
         let mut search =
-            Search { ty: f.ty(load), budget: BUDGET, visited: FxHashMap::default(), definitions: Vec::new() };
+            Search { ty: f.ty(load), budget: self.budget, visited: FxHashMap::default(), definitions: Vec::new() };
         // Up to the nearest merge; each step leaves a branch behind, after which the load is no longer certain.
         let (mut merge, mut place_at_merge) = (f.home(load), place.clone());
         while let [pred] = *f.preds(merge) {
@@ -177,7 +181,7 @@ impl Forwarder<'_> {
                 if lacking.is_some() || !self.may_move_load(f, load, merge, pred) {
                     return false;
                 }
-                (search.visited, search.budget) = (visited, BUDGET);
+                (search.visited, search.budget) = (visited, self.budget);
                 search.definitions.truncate(defined);
                 if search.visited.insert(pred, above.address.clone()).is_some() {
                     return false;

@@ -12,7 +12,7 @@ use sysyc_ir::{Block, Builder, Cond, Function, Op, Type, Value};
 use crate::Context;
 use crate::analysis::{Address, Memory};
 use crate::edit::Region;
-use crate::loops::words_between;
+use crate::loops::{MAX_LIVE_IN_RECURSION, may_recurse_deeply, words_between};
 
 /// The accesses that must be saved for each check.
 const SAVED_PER_CHECK: usize = 12;
@@ -43,7 +43,8 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
         };
         let checks: Vec<(&Window, &Window)> = pairs.filter(may_clash).collect();
         let saved = accesses.len() - words;
-        if !checks.is_empty() && saved >= least_saved * checks.len() && (saved >= words || least_saved == 1) {
+        let fits = || words <= MAX_LIVE_IN_RECURSION || !may_recurse_deeply(f, memory.id, &memory.effects.calls);
+        if !checks.is_empty() && saved >= least_saved * checks.len() && (saved >= words || least_saved == 1) && fits() {
             cx.applied(f.line(accesses[0]), "words kept in registers, after a check that their arrays lie apart");
             let body = add_fallback(f, block, &checks);
             keep_in_registers(f, body);

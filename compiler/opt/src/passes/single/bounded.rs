@@ -15,8 +15,8 @@ use sysyc_ir::{Block, Builder, Cond, FuncId, Function, Module, Op, Type, Value};
 use crate::Context;
 use crate::algebra::{Linear, symbol};
 use crate::analysis::{CallGraph, Heat};
-use crate::edit::{remove_dead_paths, self_calls};
-use crate::loops::{AllLoops, Loop, plain_level, value_ranges};
+use crate::edit::remove_dead_paths;
+use crate::loops::{AllLoops, Loop, may_recurse_deeply, plain_level, value_ranges};
 
 const SIZES: std::ops::RangeInclusive<i64> = 4..=32;
 const MAX_HEIGHT: u32 = 3;
@@ -30,25 +30,26 @@ const BUDGET: usize = 8000;
 pub fn run(module: &mut Module, cx: &mut Context) -> bool {
     let has_nests = |f: &Function| !f.params().is_empty() && f.loops().count() > 0;
     let mut ids: Vec<FuncId> = module.function_ids().filter(|&id| has_nests(&module[id])).collect();
+    let calls = CallGraph::new(module);
     if ids.len() > 1 {
-        let heat = Heat::new(module, &CallGraph::new(module));
+        let heat = Heat::new(module, &calls);
         let calls_of = |id: FuncId| heat.of(id, module[id].entry());
         ids.sort_by(|&a, &b| calls_of(b).total_cmp(&calls_of(a)));
     }
     let mut spent = 0;
     for id in ids {
         if spent < BUDGET {
-            spent += copy_nests(&mut module[id], id, cx);
+            spent += copy_nests(&mut module[id], id, &calls, cx);
         }
     }
     spent > 0
 }
 
 /// Returns by about how many instructions the function has grown.
-fn copy_nests(f: &mut Function, id: FuncId, cx: &mut Context) -> usize {
+fn copy_nests(f: &mut Function, id: FuncId, calls: &CallGraph, cx: &mut Context) -> usize {
     let loops = Loop::all(f);
     let ranges = LazyCell::new(|| value_ranges(f));
-    let mut plans: Vec<(&Loop, Value, i32, bool)> = Vec::new();
+    let mut plans: Vec<(&Loop, Value, i32)> = Vec::new();
     for lp in loops.iter().rev().filter(|lp| lp.height() <= MAX_HEIGHT && lp.size(f) <= MAX_SIZE) {
         let is_inside = plans.iter().any(|plan| plan.0.contains(lp.header));
         let Some(size) = only_parameter(f, &loops, lp).filter(|_| !is_inside && plans.len() < MAX_NESTS) else {
@@ -56,13 +57,13 @@ fn copy_nests(f: &mut Function, id: FuncId, cx: &mut Context) -> usize {
         };
         let range = ranges.at(f, size, lp.preheader(f));
         if SIZES.contains(&range.hi) && range.lo < 1 << range.hi.ilog2() {
-            // Unrolled code keeps many values, and each level of a deep recursion would have room for them.
-            let shrinks = |&call: &Value| halves(f, call, size) && ranges.at(f, size, f.home(call)).lo > *SIZES.start();
-            plans.push((lp, size, 1 << range.hi.ilog2(), self_calls(f, id).iter().all(shrinks)));
+            plans.push((lp, size, 1 << range.hi.ilog2()));
         }
     }
+    // Unrolled code keeps many values, and each level of a deep recursion would have room for them.
+    let is_shallow = !plans.is_empty() && !may_recurse_deeply(f, id, calls);
     let (mut unrollings, mut growth) = (Vec::new(), 0);
-    for &(lp, size, likely, is_shallow) in &plans {
+    for &(lp, size, likely) in &plans {
         cx.applied(lp.line(f), format!("copied for a size of {likely}"));
         let (trips, unrolled) = unrolling(f, &loops, lp, (size, likely)).filter(|_| is_shallow).unwrap_or_default();
         growth += unrolled.max(lp.size(f));
@@ -84,21 +85,6 @@ fn copy_nests(f: &mut Function, id: FuncId, cx: &mut Context) -> usize {
         remove_dead_paths(f);
     }
     growth
-}
-
-/// Whether a recursive call passes half of the parameter in its place, such as `n / 2` or `n - (n + 1) / 2`. That is
-/// smaller by a factor, as long as the parameter is not tiny.
-fn halves(f: &Function, call: Value, size: Value) -> bool {
-    let position = f.params().iter().position(|&param| param == size).expect("a parameter");
-    let is_about = |sum: &Linear, other: &Linear| sum.distance_from(other).is_some_and(|it| it.unsigned_abs() <= 1);
-    let is_half = |&value: &Value| {
-        let by = |op, amount| f.as_binary_const(value, op).filter(|it| it.1 == amount);
-        let whole = by(Op::Div, 2).or(by(Op::AShr, 1)).or(by(Op::LShr, 1));
-        whole.is_some_and(|(whole, _)| is_about(&Linear::of(f, whole), &symbol(size)))
-    };
-    let passed = Linear::of(f, f.arg(call, position));
-    let mut parts = passed.values().filter(is_half).map(symbol);
-    parts.any(|part| is_about(&passed, &part) || is_about(&passed, &symbol(size).plus(&part, -1)))
 }
 
 /// The one value from outside that the ends of the nest's loops depend on, if it is a parameter.

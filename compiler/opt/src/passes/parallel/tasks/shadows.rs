@@ -98,7 +98,8 @@ impl<'a> Shadows<'a> {
             let twin = f.callee(inst).and_then(Callee::function).and_then(|callee| self.twins.get(&callee));
             twin.inspect(|&&twin| retarget(f, inst, twin));
             let is_checked = self.copies.iter().any(|(shadow, _)| shadow.checks.contains(&place));
-            if !is_checked && !(twin.is_some() && self.twins_may_fail) {
+            let may_fail = is_checked || (twin.is_some() && self.twins_may_fail);
+            if !may_fail {
                 continue;
             }
             f.set_known_range(inst, None);
