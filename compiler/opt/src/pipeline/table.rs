@@ -95,7 +95,7 @@ const PASSES: &[Pass] = passes! {
     "range-checks" Local lower::range_checks::run, "test both ends of a range at once";
     "remainders" Local lower::remainders::run, "reduce a running sum by subtraction";
     "kept-reciprocals" Module lower::kept_reciprocals::run, "keep in memory the reciprocals of divisors that come back";
-    "carried-remainders" Local lower::carried_remainders::run, "fold the factor of a hash or a random generator into the reciprocal";
+    "carried-remainders" WithMemory lower::carried_remainders::run, "fold the factor of a hash or a random generator into the reciprocal";
     "division" WithMemory lower::division::run, "divide by constants and invariants with a multiplication";
     "addresses" Local lower::addresses::run, "split constant offsets off addresses";
     "short-fills" Local lower::short_fills::run, "clear small arrays with stores";

@@ -103,6 +103,30 @@ fn a_small_return_block_is_copied_instead_of_jumped_to() {
     }
 }
 
+#[test]
+fn a_deep_recursion_keeps_few_of_the_words_that_its_loop_reads() {
+    let reads: String = (0..100).map(|at| format!("s = s / 3 + m[{at}];")).collect();
+    let call = "s = s + walk(n - 1, t);";
+    for (inside, after) in [(format!("if (i == 1) {call}"), ""), (String::new(), call)] {
+        let folder = Folder::new();
+        let program = format!(
+            "int m[100];
+             int walk(int n, int t) {{
+               if (n == 0) return 1;
+               int s = n, i = 0;
+               while (i < t) {{ {inside} {reads} i = i + 1; }}
+               {after} if (n == 30000) putint(n + s % 1); return s / 3;
+             }}
+             int main() {{ int t = getarray(m); walk(30000, t); return 0; }}"
+        );
+        folder.write("deep.sy", program);
+        for target in TARGETS {
+            let command = format!("echo 2 5 7 | sysyc run -O2 --target {target} --stack 8 deep.sy");
+            assert_eq!(folder.stdout(&command), "30000");
+        }
+    }
+}
+
 /// The script also proves each allocation, and checks what each program prints.
 #[test]
 fn under_pressure_greedy_spills_no_more_than_linear_scan() {

@@ -15,8 +15,9 @@ use sysyc_ir::{Block, Builder, Cond, Function, Op, Type, Value};
 use super::remainders::take_shortcut;
 use crate::Context;
 use crate::algebra::{Interval, LongReciprocal};
+use crate::analysis::Memory;
 use crate::analysis::Ranges;
-use crate::loops::{Loop, recurrence_time, value_ranges, work};
+use crate::loops::{Loop, MAX_RECIPROCALS_IN_RECURSION, may_recurse_deeply, recurrence_time, value_ranges, work};
 
 /// The remainder of `residue * factor + addend`.
 struct Recurrence {
@@ -27,7 +28,7 @@ struct Recurrence {
     addend: Option<Value>,
 }
 
-pub fn run(f: &mut Function, cx: &mut Context) -> bool {
+pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     let machine = cx.machine();
     // Where short products are cheap, three of them are as fast as two long ones.
     if machine.widening_multiply || !f.all_insts().any(|inst| f.op(inst) == Op::Rem) {
@@ -45,7 +46,8 @@ pub fn run(f: &mut Function, cx: &mut Context) -> bool {
             found.extend(recurrences);
         }
     }
-    if found.is_empty() {
+    let is_crowded = found.len() > MAX_RECIPROCALS_IN_RECURSION;
+    if found.is_empty() || (is_crowded && may_recurse_deeply(f, memory.id, &memory.effects.calls)) {
         return false;
     }
     let ranges = value_ranges(f);

@@ -12,7 +12,7 @@ use sysyc_ir::{Block, Function, Op, Type, Value};
 
 use crate::Context;
 use crate::analysis::{Alias, Location, Memory};
-use crate::loops::{Evolution, Loop, Speculation, spans_recursion};
+use crate::loops::{Evolution, Loop, MAX_LIVE_IN_RECURSION, Speculation, inputs, may_recurse_deeply, spans_recursion};
 
 /// Each load is compared with every write.
 const MAX_WRITES: usize = 200;
@@ -21,6 +21,7 @@ const MAX_SPECULATED: usize = 32;
 
 pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
     let speculation = Speculation::new(memory);
+    let is_deep = may_recurse_deeply(f, memory.id, &memory.effects.calls);
     let mut changed = false;
     for lp in Loop::all(f).iter() {
         let writes: Vec<_> =
@@ -30,6 +31,10 @@ pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
         }
         let (preheader, evolution, mut speculated) = (lp.preheader(f), Evolution::new(f, lp), 0);
         let is_costly = spans_recursion(f, memory, lp);
+        // What moves out lives throughout the loop, beside all that it already takes from outside.
+        let taken = || inputs(f, lp).filter(|&it| !f.op(it).is_leaf()).collect::<FxHashSet<_>>().len();
+        let most = if is_costly { MAX_LIVE_IN_RECURSION } else { 2 * MAX_LIVE_IN_RECURSION };
+        let mut room = if is_deep { most.saturating_sub(taken()) } else { usize::MAX };
         let blocks = lp
             .blocks()
             .iter()
@@ -53,7 +58,8 @@ pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
                 op => op.is_pure(),
             };
             speculated += usize::from(may_move && !lp.always_runs(block));
-            if may_move && (lp.always_runs(block) || speculated <= MAX_SPECULATED) {
+            if may_move && room > 0 && (lp.always_runs(block) || speculated <= MAX_SPECULATED) {
+                room -= 1;
                 f.move_to_end(inst, preheader);
                 changed = true;
             }
