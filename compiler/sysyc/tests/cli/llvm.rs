@@ -44,7 +44,8 @@ fn unoptimized_code_has_the_textbook_form_and_the_names_of_the_source() {
 #[test]
 fn optimized_code_has_our_vectors_and_runs_a_fork_as_a_call() {
     let folder = Folder::new();
-    assert_holds(&folder.stdout("sysyc -O2 --emit=llvm dot.sy"), &["phi", "mul <4 x i32>", "a second core"]);
+    assert_holds(&folder.stdout("sysyc -O2 --emit=llvm dot.sy"), &["phi", "mul <4 x i32>"]);
+    assert_holds(&folder.stdout("sysyc -O2 --min-thresholds --emit=llvm dot.sy"), &["a second core"]);
     let expected = folder.stdout("sysyc run --interpret dot.sy <dot.in");
     for flags in ["-O2", "-O2 --min-thresholds", "-O2 --target riscv64"] {
         assert_eq!(run_through_llvm(&folder, flags, "dot.sy", &folder.read("dot.in")), expected, "{flags}");
