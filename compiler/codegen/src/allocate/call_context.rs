@@ -9,7 +9,7 @@ use crate::description::{Bank, Description};
 use crate::mir::{Reg, Symbol};
 use crate::symbols::Symbols;
 use rustc_hash::{FxHashMap, FxHashSet};
-use sysyc_ir::{Callee, Frequencies, FuncId, Function, Module, Value};
+use sysyc_ir::{Callee, Frequencies, FuncId, Function, Lib, Module, Value};
 use sysyc_regalloc::{Clobbers, Flow, RegSet};
 
 /// Estimated frequencies carry rounding errors.
@@ -89,7 +89,9 @@ fn relieved_functions(module: &Module, order: &[FuncId]) -> FxHashSet<Symbol> {
             let block = caller.home(call);
             let may_be_tail =
                 caller.prev(caller.terminator(block)) == Some(call) && caller.loops().block_depth(block) == 0;
-            let is_frequent = caller.is_main() || frequencies.block(block) >= ONCE;
+            // The main thread's part of a fork runs so long that its saves cost nothing.
+            let is_part = caller.next(call).and_then(|next| caller.callee(next)) == Some(Callee::Lib(Lib::Join));
+            let is_frequent = !is_part && (caller.is_main() || frequencies.block(block) >= ONCE);
             let qualifies =
                 matches!(callee, Callee::Func(_)) && allocated.contains(&target) && is_frequent && !may_be_tail;
             if qualifies && !module[target].is_main() { &mut called } else { &mut bound }.insert(target);
