@@ -50,7 +50,7 @@ mod trace;
 mod validate;
 
 pub use options::{Options, Source};
-pub use output::Output;
+pub use output::{FrameSize, Output};
 pub use pipeline::{compile, optional_stages};
 pub use processor::{Core, Pipeline, Sched};
 pub use target::Target;

@@ -15,6 +15,8 @@ pub struct Options {
     pub optimize: bool,
     /// Optional stages to leave out.
     pub disabled: Vec<String>,
+    /// Functions that get no optional stage before allocation, as those make values live longer.
+    pub restrained: Vec<String>,
     pub regalloc: sysyc_regalloc::Options,
     /// For tests: allocate from only this many registers of each bank, and at least four.
     pub max_registers: Option<usize>,

@@ -2,9 +2,19 @@
 
 use crate::trace::Trace;
 
+/// The stack that one call of a function takes, in bytes.
+#[derive(Clone, Debug)]
+pub struct FrameSize {
+    pub function: String,
+    pub total: i64,
+    /// The part that holds arrays. The rest is for saved registers, spills and arguments.
+    pub arrays: i64,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Output {
     pub assembly: String,
+    pub frames: Vec<FrameSize>,
     /// Machine IR as text. An instruction that has a source line ends in `; line N`.
     pub mir_before_allocation: String,
     pub mir_after_allocation: String,

@@ -8,7 +8,7 @@ use crate::description::Description;
 use crate::emit::Emitter;
 use crate::mir::{self, Function};
 use crate::options::Options;
-use crate::output::Output;
+use crate::output::{FrameSize, Output};
 use crate::select::KeptArguments;
 use crate::symbols::Symbols;
 use crate::target::Target;
@@ -113,7 +113,8 @@ pub(crate) fn compile_with(
         let mut function = select::select(&module, id, patterns, (&data, &kept), &mut symbols, options.optimize, trace);
         context.verify(&function);
         let texts = [&mut output.mir_before_allocation, &mut output.mir_after_allocation];
-        for (stages, text) in [BEFORE_ALLOCATION, FROM_ALLOCATION].into_iter().zip(texts) {
+        let early = if options.restrained.contains(name) { &[] } else { BEFORE_ALLOCATION };
+        for (stages, text) in [early, FROM_ALLOCATION].into_iter().zip(texts) {
             for stage in stages.iter().filter(|stage| !stage.optional || options.runs(stage.name)) {
                 observer(stage.name, name);
                 let counted = options.count_changes && stage.optional;
@@ -128,6 +129,8 @@ pub(crate) fn compile_with(
                 mir::print(&function, context.target, &symbols, text);
             }
         }
+        let total = function.frame.placement.as_ref().expect("the frame is laid out").size;
+        output.frames.push(FrameSize { function: name.clone(), total, arrays: function.frame.locals.iter().sum() });
         observer("emit", name);
         emitter.function(&function, &context.plan_branches(&function), name, &symbols);
     }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
-use sysyc_ir::Machine;
+use sysyc_ir::{Function, Machine};
 
 use crate::analysis::Effects;
 
@@ -28,9 +28,16 @@ pub struct Remark {
     pub message: String,
 }
 
+/// The function of the source that this one is a copy or a part of: `sort` for `sort.2`.
+pub fn source_name(function: &str) -> &str {
+    function.split_once('.').map_or(function, |(source, _)| source)
+}
+
 /// Serves one module.
 pub struct Context {
     pub options: Options,
+    /// The source names of the functions that must stay much as they were written, to keep their frames small.
+    pub restrained: Vec<String>,
     remarks: Vec<Remark>,
 
     pub(crate) running: &'static str,
@@ -42,7 +49,14 @@ pub struct Context {
 
 impl Context {
     pub fn new(options: Options) -> Context {
-        Context { options, remarks: Vec::new(), running: "", settled: Vec::new(), effects: None }
+        Context {
+            options,
+            restrained: Vec::new(),
+            remarks: Vec::new(),
+            running: "",
+            settled: Vec::new(),
+            effects: None,
+        }
     }
 
     /// By source line, and in the order of the passes within one. Copies of a loop share their remarks.
@@ -56,6 +70,10 @@ impl Context {
 
     pub fn machine(&self) -> Machine {
         self.options.machine
+    }
+
+    pub(crate) fn restrains(&self, f: &Function) -> bool {
+        self.restrained.iter().any(|name| name == source_name(&f.name))
     }
 
     pub fn applied(&mut self, line: u32, message: impl Into<String>) {

@@ -12,5 +12,6 @@ mod pipeline;
 #[cfg(test)]
 mod tests;
 
-pub use context::{Context, Options, Refusal, Remark};
+pub use context::{Context, Options, Refusal, Remark, source_name};
+pub use loops::deep_recursions;
 pub use pipeline::{Form, PHASES, Pass, Phase, find_pass, passes, pipeline, run_in_order};

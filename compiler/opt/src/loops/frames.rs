@@ -3,7 +3,7 @@
 
 use std::cell::LazyCell;
 
-use sysyc_ir::{FuncId, Function, Op, Type, Value};
+use sysyc_ir::{FuncId, Function, Module, Op, Type, Value};
 
 use crate::algebra::{Linear, symbol};
 use crate::analysis::{CallGraph, Memory};
@@ -44,6 +44,13 @@ pub fn may_recurse_deeply(f: &Function, id: FuncId, calls: &CallGraph) -> bool {
     let shrinks =
         |&size: &Value| own.iter().all(|&call| halves(f, call, size) && ranges.at(f, size, f.home(call)).lo > TINY);
     !f.params().iter().filter(|&&param| f.ty(param) == Type::I32).any(shrinks)
+}
+
+/// The names of the functions that may recurse deeply.
+pub fn deep_recursions(module: &Module) -> Vec<&str> {
+    let calls = CallGraph::new(module);
+    let deep = module.function_ids().filter(|&id| may_recurse_deeply(&module[id], id, &calls));
+    deep.map(|id| module[id].name.as_str()).collect()
 }
 
 /// Whether a recursive call passes half of the parameter in its place, such as `n / 2` or `n - (n + 1) / 2`.

@@ -9,6 +9,8 @@ use crate::analysis::{Effects, Memory};
 
 /// The passes that tidy up after the others.
 pub(super) const CLEAN_UP: [&str; 4] = ["simplify", "cfg", "gvn", "dce"];
+/// The passes that make no value live longer, which even a restrained function gets.
+const FRUGAL: [&str; 5] = ["cfg", "sccp", "dce", "phis", "legalize"];
 
 /// Each form returns whether it changed something that matters; putting loops in canonical form does not count.
 #[derive(Clone, Copy)]
@@ -92,7 +94,7 @@ impl Pass {
     ) -> bool {
         let (whole, mut any) = (functions.len(), false);
         for (at, f) in functions.iter_mut().enumerate() {
-            if cx.settled[at].contains(&self.name) {
+            if cx.settled[at].contains(&self.name) || cx.restrains(f) && !FRUGAL.contains(&self.name) {
                 continue;
             }
             activity::set_function(&f.name);

@@ -50,11 +50,16 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         compilation.report()?;
         return execute(&assembly, &launcher, arguments);
     }
-    let module = if arguments.check { compilation.translate_for_checking()? } else { compilation.optimized()? };
-    if let Some(path) = &arguments.save_assembly {
-        files::refuse_overwriting(&arguments.input, path)?;
-        files::write(path, compilation.generate(module.clone(), |_| {})?.assembly)?;
-    }
+    let module = match &arguments.save_assembly {
+        None if arguments.check => compilation.translate_for_checking()?,
+        None => compilation.optimized()?,
+        Some(path) => {
+            files::refuse_overwriting(&arguments.input, path)?;
+            let (module, output) = compilation.compile_with(&|_| {})?;
+            files::write(path, output.assembly)?;
+            module
+        }
+    };
     compilation.report()?;
     let outcome = crate::interpret::run(&module, &compilation, arguments.check)?;
     if let Some(path) = &arguments.save_steps {

@@ -52,7 +52,7 @@ pub fn page(compilation: &mut Compilation, input: Option<&Path>, tools: &Tools) 
         }
     })?;
     let stages = recorder.stages;
-    let output = compilation.generate(module, |options| {
+    let output = compilation.generate(&module, &|options| {
         (options.debug_info, options.debug_locals, options.verbose_asm) = (false, false, false);
         options.trace = true;
     })?;

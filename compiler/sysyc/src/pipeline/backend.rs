@@ -1,26 +1,34 @@
 //! Hands optimized IR to the back end.
 
+use std::borrow::Cow;
+
 use sysyc_codegen::Output;
 use sysyc_ir::Module;
+use sysyc_opt::source_name;
 
 use super::Compilation;
 use super::options::Feature;
 use crate::error::{Result, say};
 
+/// Changes the options that the flags give.
+pub(super) type Adjustment<'a> = &'a dyn Fn(&mut sysyc_codegen::Options);
+
 impl Compilation<'_> {
     pub fn assembly(&mut self) -> Result<String> {
-        Ok(self.compile_with(|_| {})?.assembly)
+        Ok(self.compile_with(&|_| {})?.1.assembly)
     }
 
-    pub(super) fn compile_with(&mut self, adjust: impl FnOnce(&mut sysyc_codegen::Options)) -> Result<Output> {
-        let module = self.optimized()?;
-        self.generate(module, adjust)
-    }
-
-    /// Runs the back end, with the options that the flags give as changed by `adjust`.
-    pub fn generate(&mut self, mut module: Module, adjust: impl FnOnce(&mut sysyc_codegen::Options)) -> Result<Output> {
-        self.prepare_for_back_end(&mut module)?;
-        let mut options = self.back_end_options();
+    /// Runs the back end.
+    pub fn generate(&mut self, module: &Module, adjust: Adjustment) -> Result<Output> {
+        let mut module = Cow::Borrowed(module);
+        // The usual pipeline ends with the passes that the back end depends on, but a list from `--passes` may not.
+        if self.options.passes.is_some() {
+            self.run_required_passes(module.to_mut())?;
+        }
+        let names = module.functions.iter().map(|f| &f.name);
+        let restrained =
+            names.filter(|name| self.restrained.iter().any(|it| it == source_name(name))).cloned().collect();
+        let mut options = sysyc_codegen::Options { restrained, ..self.back_end_options() };
         adjust(&mut options);
         let output = sysyc_codegen::compile(&module, self.options.target.into(), &options, &mut |stage, function| {
             self.ledger.enter(stage);
@@ -34,7 +42,7 @@ impl Compilation<'_> {
         Ok(output)
     }
 
-    fn back_end_options(&self) -> sysyc_codegen::Options {
+    pub(super) fn back_end_options(&self) -> sysyc_codegen::Options {
         let flags = self.options;
         sysyc_codegen::Options {
             optimize: flags.level.optimizes(),

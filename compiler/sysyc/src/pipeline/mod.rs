@@ -1,6 +1,7 @@
 //! One compilation: source, then IR, the passes (`passes.rs`), and the back end (`backend.rs`).
 
 mod backend;
+mod frames;
 #[cfg(feature = "tools")]
 pub mod graph;
 mod guard;
@@ -37,6 +38,8 @@ pub struct Compilation<'a> {
     name: String,
     input: Input,
     ledger: Ledger,
+    /// The functions whose frames grew too much; see `frames.rs`.
+    restrained: Vec<String>,
 }
 
 impl<'a> Compilation<'a> {
@@ -52,7 +55,7 @@ impl<'a> Compilation<'a> {
             let bytes = files::read_up_to(path, sysyc_front::MAX_SOURCE_BYTES as u64)?;
             Input::Sysy(Source::decode(&name, &bytes).map_err(|error| Error::new(error.to_string()))?)
         };
-        Ok(Self { options, verify: options.verify, name, input, ledger: Ledger::default() })
+        Ok(Self { options, verify: options.verify, name, input, ledger: Ledger::default(), restrained: Vec::new() })
     }
 
     /// The SysY file, unless the input is IR.

@@ -60,7 +60,7 @@ impl Options {
         self.level.optimizes() || self.passes.is_some()
     }
 
-    fn context(&self) -> Context {
+    pub(super) fn context(&self) -> Context {
         let mut machine = sysyc_codegen::Target::from(self.target).machine();
         machine.cores = machine.cores.min(self.threads);
         Context::new(sysyc_opt::Options { machine, minimum_thresholds: self.min_thresholds })
@@ -72,14 +72,6 @@ impl Compilation<'_> {
         self.run_passes(&self.options.schedule()?, module, observer)
     }
 
-    /// The usual pipeline ends with the passes that the back end depends on, but a list from `--passes` may not.
-    pub(super) fn prepare_for_back_end(&mut self, module: &mut Module) -> Result<()> {
-        if self.options.passes.is_none() {
-            return Ok(());
-        }
-        self.run_required_passes(module)
-    }
-
     /// Makes IR from any point of the pipeline fit for the back end.
     pub fn run_required_passes(&mut self, module: &mut Module) -> Result<()> {
         self.run_passes(&pipeline(false), module, &mut |_, _, _| {})
@@ -88,6 +80,7 @@ impl Compilation<'_> {
     fn run_passes(&mut self, passes: &[&'static Pass], module: &mut Module, observer: Observer) -> Result<()> {
         let options = self.options;
         let mut context = options.context();
+        context.restrained.clone_from(&self.restrained);
         run_in_order(passes, |position, pass| -> Result<bool> {
             if options.disables(pass) {
                 return Ok(false);

@@ -33,16 +33,16 @@ impl Compilation<'_> {
     }
 
     pub fn machine_code(&mut self) -> Result<String> {
-        let output = self.compile_with(|options| options.keep_mir = true)?;
+        let output = self.compile_with(&|options| options.keep_mir = true)?.1;
         let (before, after) = (output.mir_before_allocation, output.mir_after_allocation);
         Ok(format!("; before register allocation\n{before}\n; after register allocation\n{after}"))
     }
 
     pub fn selection(&mut self) -> Result<String> {
-        Ok(self.compile_with(|options| options.trace_selection = true)?.selection)
+        Ok(self.compile_with(&|options| options.trace_selection = true)?.1.selection)
     }
 
     pub fn interference(&mut self) -> Result<String> {
-        Ok(self.compile_with(|options| options.regalloc.graph = true)?.interference)
+        Ok(self.compile_with(&|options| options.regalloc.graph = true)?.1.interference)
     }
 }

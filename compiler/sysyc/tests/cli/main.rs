@@ -8,6 +8,7 @@ mod citizen;
 mod compile;
 mod debugging;
 mod files;
+mod frames;
 mod gdb;
 mod grading;
 mod guide;

@@ -29,16 +29,17 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
         }
     }
     candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut spent = 0;
+    let (mut spent, mut changed) = (0, false);
     for (_, id, header, growth) in candidates {
         spent += growth;
-        if spent > BUDGET {
-            cx.missed(
-                module[id].line(module[id].terminator(header)),
-                "not grown: hotter loops take up the program's budget",
-            );
-            module[id].hints_mut(header).remainder = true;
-        }
+        let why = match spent {
+            _ if cx.restrains(&module[id]) => "not grown: its function's frame must stay small",
+            0..=BUDGET => continue,
+            _ => "not grown: hotter loops take up the program's budget",
+        };
+        cx.missed(module[id].line(module[id].terminator(header)), why);
+        module[id].hints_mut(header).remainder = true;
+        changed = true;
     }
-    spent > BUDGET
+    changed
 }

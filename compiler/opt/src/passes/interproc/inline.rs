@@ -34,11 +34,14 @@ fn direct_calls(f: &Function) -> Vec<(Value, FuncId)> {
         .collect()
 }
 
-pub fn run(module: &mut Module, _: &mut Context) -> bool {
+pub fn run(module: &mut Module, cx: &mut Context) -> bool {
     let calls = CallGraph::new(module);
     let mut measures = Table::<FuncId, (usize, u64)>::default();
     let (mut changed, mut room) = (false, BUDGET + 4 * module.functions.iter().map(size).sum::<usize>());
     for caller in calls.bottom_up() {
+        if cx.restrains(&module[caller]) && calls.is_recursive(caller) {
+            continue;
+        }
         let (loops, is_recursive) = (module[caller].loops(), calls.is_recursive(caller));
         let (mut total, mut frame) = (size(&module[caller]), frame_words(&module[caller]));
         let mut sites = direct_calls(&module[caller]);
@@ -97,13 +100,13 @@ pub fn run(module: &mut Module, _: &mut Context) -> bool {
     changed
 }
 
-pub fn recursion(module: &mut Module, _: &mut Context) -> bool {
+pub fn recursion(module: &mut Module, cx: &mut Context) -> bool {
     let mut changed = false;
     for (id, f) in module.function_ids().zip(&mut module.functions) {
         let own_calls = |f: &Function| {
             direct_calls(f).into_iter().filter(|site| site.1 == id).map(|site| site.0).collect::<Vec<_>>()
         };
-        if own_calls(f).is_empty() || frame_words(f) > 0 || f.loops().count() > 1 {
+        if own_calls(f).is_empty() || frame_words(f) > 0 || f.loops().count() > 1 || cx.restrains(f) {
             continue;
         }
         let (body, body_size) = (Body::of(f), size(f));

@@ -54,7 +54,7 @@ impl Search<'_, '_> {
         let mut module = module.clone();
         self.compilation.run_required_passes(&mut module)?;
         let disabled = left_out.iter().map(|&stage| stage.to_owned());
-        let output = self.compilation.generate(module, |options| options.disabled.extend(disabled))?;
+        let output = self.compilation.generate(&module, &|options| options.disabled.extend(disabled.clone()))?;
 
         let folder = files::scratch_folder()?;
         let (assembly, input) = (folder.path().join("program.s"), folder.path().join("input"));
