@@ -165,6 +165,12 @@ def store  : Node<void, [Any, i64]>;
 // The first input is the bytes of an element in memory, negated for a load that extends the sign.
 def load_narrow  : Node<Ints, [i32, i64]>;
 def store_narrow : Node<void, [i32, Ints, i64]>;
+// Eight bytes in memory, as the halfword lanes of a vector. The first input of the load is 1 if it extends the sign.
+def load_bytes  : Node<v4i32, [i32, i64]>;
+def store_bytes : Node<void, [v4i32, i64]>;
+// On the bytes or the halfwords of two vectors. The first input is the bits of a lane.
+foreach name = ["add", "sub", "mul", "min", "max", "eq", "gt", "shift", "narrow"] in
+  def packed_ # name : Node<v4i32, [i32, v4i32, v4i32]>;
 def prefetch     : Node<void, [i64]>;
 def brcond : Node<void, [i1, void]>;
 def brind  : Node<void, [i64]>;

@@ -1,6 +1,6 @@
 //! What each pure operation computes. The interpreter and the constant folder both use this one definition.
 
-use crate::{Cond, FCond, LANES, Op, Type};
+use crate::{Cond, FCond, LANES, LaneBits, Op, Packed, Type};
 
 /// The lanes of a value as normalized bits. A scalar lives in the first.
 pub type Lanes = [i64; LANES];
@@ -100,12 +100,47 @@ pub fn lanes(op: Op, ty: Type, [a, b, c]: [Lanes; 3]) -> Option<Lanes> {
         Op::Insert(at) => std::array::from_fn(|lane| if lane == usize::from(at) { b[0] } else { a[lane] }),
         Op::Shuffle(picks) => picks.map(usize::from).map(|pick| if pick < LANES { a[pick] } else { b[pick - LANES] }),
         Op::Reduce(how) => [a[1..].iter().try_fold(a[0], |sum, &lane| element(how.op(), ty, [sum, lane, 0]))?; LANES],
+        Op::Packed(how, lane) => packed(how, lane, a, b),
         _ => {
             let mut result = [0; LANES];
             for lane in 0..if ty.is_vector() { LANES } else { 1 } {
                 result[lane] = element(op, ty, [a[lane], b[lane], c[lane]])?;
             }
             result
+        }
+    })
+}
+
+/// Lane `at` of a vector whose lanes have so many bits, with its sign extended.
+pub fn narrow_lane(vector: Lanes, bits: u32, at: usize) -> i64 {
+    let first = at * bits as usize;
+    vector[first / 32] << (64 - bits - first as u32 % 32) >> (64 - bits)
+}
+
+/// The vector whose lanes of so many bits are the low bits of these numbers.
+pub fn from_narrow_lanes(bits: u32, lane: impl Fn(usize) -> i64) -> Lanes {
+    let per_word = 32 / bits as usize;
+    std::array::from_fn(|word| {
+        let parts = (0..per_word).map(|at| (lane(word * per_word + at) & ((1 << bits) - 1)) << (at * bits as usize));
+        Type::I32.normalize(parts.sum())
+    })
+}
+
+fn packed(how: Packed, lane: LaneBits, a: Lanes, b: Lanes) -> Lanes {
+    let (bits, half) = (lane.bits(), lane.lanes() / 2);
+    from_narrow_lanes(bits, |at| {
+        let (x, y) = (narrow_lane(a, bits, at), narrow_lane(b, bits, at));
+        match how {
+            Packed::Add => x + y,
+            Packed::Sub => x - y,
+            Packed::Mul => x * y,
+            Packed::Min => x.min(y),
+            Packed::Max => x.max(y),
+            Packed::Eq => -i64::from(x == y),
+            Packed::Gt => -i64::from(x > y),
+            Packed::Shift if y < 0 => x >> (-y).min(16),
+            Packed::Shift => x << y.min(16),
+            Packed::Narrow => narrow_lane(if at < half { a } else { b }, bits, 2 * (at % half)),
         }
     })
 }

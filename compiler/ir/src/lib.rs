@@ -34,7 +34,7 @@ pub use loops::Loops;
 pub use machine::{Cost, Machine};
 pub use module::{Global, Module};
 pub use narrow::{Narrow, NarrowAccess};
-pub use op::{Callee, Cond, FCond, LANES, Lib, MAX_FORK_ARGS, Op, Reduction, Type};
+pub use op::{Callee, Cond, FCond, LANES, LaneBits, Lib, MAX_FORK_ARGS, Op, Packed, Reduction, Type};
 pub use properties::{Laws, Properties, Role, Typing};
 pub use provenance::Provenance;
 pub use text::{Numbers, ParseError, Part, parse};

@@ -1,6 +1,6 @@
 //! Ints that are stored in fewer than 32 bits. In registers they are plain `i32`s.
 
-use crate::{Lib, Type};
+use crate::{LANES, Lib, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Narrow {
@@ -54,15 +54,31 @@ impl Narrow {
 #[derive(Clone, Copy)]
 pub struct NarrowAccess {
     pub format: Narrow,
-    /// Of the value that is loaded or stored.
-    pub ty: Type,
+    /// One, or as many as the vector has lanes.
+    pub elements: usize,
     pub is_store: bool,
+}
+
+impl NarrowAccess {
+    /// The bits that each element has in a register.
+    pub fn lane_bits(self) -> u32 {
+        (32 * LANES / self.elements.max(LANES)) as u32
+    }
 }
 
 impl Lib {
     pub fn narrow_access(self) -> Option<NarrowAccess> {
-        let mut forms = ACCESSES.into_iter().flat_map(|row| [(row.0, Type::I32), (row.0, Type::V4I32)]);
-        let (format, ty) = forms.find(|&(format, ty)| format.accesses(ty).contains(&self))?;
-        Some(NarrowAccess { format, ty, is_store: self.signature().1 == Type::Void })
+        let (format, elements) = match self {
+            Lib::LoadU8x8 | Lib::Store8x8 => (Narrow::U8, 8),
+            Lib::LoadI8x8 => (Narrow::I8, 8),
+            Lib::Load8x16 | Lib::Store8x16 => (Narrow::U8, 16),
+            _ => {
+                let forms = |(format, scalar, vector)| [(format, 1, scalar), (format, LANES, vector)];
+                let (format, elements, _) =
+                    ACCESSES.into_iter().flat_map(forms).find(|it: &(_, _, [Lib; 2])| it.2.contains(&self))?;
+                (format, elements)
+            }
+        };
+        Some(NarrowAccess { format, elements, is_store: self.signature().1 == Type::Void })
     }
 }

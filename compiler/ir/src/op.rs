@@ -160,6 +160,35 @@ impl Reduction {
 }
 
 named! {
+    /// An operation on the bytes or the halfwords of two vectors, which it takes for signed.
+    Packed {
+        Add = "add", Sub = "sub", Mul = "mul", Min = "min", Max = "max",
+        /// A mask, as is `Gt`.
+        Eq = "eq",
+        Gt = "gt",
+        /// To the left, or arithmetically to the right if the amount is negative. Its size must be below the lane's bits.
+        Shift = "shift",
+        /// The even lanes of the first vector and then of the second: the low halves of lanes that are twice as wide.
+        Narrow = "narrow",
+    }
+}
+
+named! {
+    /// The bits of a packed lane.
+    LaneBits { Byte = "8", Halfword = "16", }
+}
+
+impl LaneBits {
+    pub fn bits(self) -> u32 {
+        if self == LaneBits::Byte { 8 } else { 16 }
+    }
+
+    pub fn lanes(self) -> usize {
+        32 * LANES / self.bits() as usize
+    }
+}
+
+named! {
     /// A function from outside the program. Up to `Free`, its name is its symbol.
     Lib {
         GetInt = "getint",
@@ -206,11 +235,17 @@ named! {
         LoadI8x4 = "load_i8x4",
         LoadU16x4 = "load_u16x4",
         LoadI16x4 = "load_i16x4",
+        /// Eight bytes into halfword lanes, and sixteen as they are. See `Packed`.
+        LoadU8x8 = "load_u8x8",
+        LoadI8x8 = "load_i8x8",
+        Load8x16 = "load_8x16",
         /// `(value, pointer)`: stores the low bits of each lane.
         Store8 = "store_8",
         Store16 = "store_16",
         Store8x4 = "store_8x4",
         Store16x4 = "store_16x4",
+        Store8x8 = "store_8x8",
+        Store8x16 = "store_8x16",
     }
 }
 
@@ -229,8 +264,9 @@ impl Lib {
             Lib::PutF | Lib::Free | Lib::Undefine | Lib::Prefetch | Lib::Touch => (&[Ptr], Void),
             Lib::LoadU8 | Lib::LoadI8 | Lib::LoadU16 | Lib::LoadI16 => (&[Ptr], I32),
             Lib::LoadU8x4 | Lib::LoadI8x4 | Lib::LoadU16x4 | Lib::LoadI16x4 => (&[Ptr], V4I32),
+            Lib::LoadU8x8 | Lib::LoadI8x8 | Lib::Load8x16 => (&[Ptr], V4I32),
             Lib::Store8 | Lib::Store16 => (&[I32, Ptr], Void),
-            Lib::Store8x4 | Lib::Store16x4 => (&[V4I32, Ptr], Void),
+            Lib::Store8x4 | Lib::Store16x4 | Lib::Store8x8 | Lib::Store8x16 => (&[V4I32, Ptr], Void),
             Lib::Memset => (&[Ptr, I32, I64], Void),
             Lib::Memcpy => (&[Ptr, Ptr, I64], Void),
             Lib::Malloc => (&[I64], Ptr),
@@ -345,6 +381,7 @@ pub enum Op {
     /// Picks each lane from the eight lanes of two vectors.
     Shuffle([u8; LANES]),
     Reduce(Reduction),
+    Packed(Packed, LaneBits),
 
     /// `(pointer, i32 subscript)`: the pointer plus the subscript times this stride in bytes.
     Index(u32),

@@ -121,6 +121,7 @@ table! {
         Insert(_)  => "insert"  Pure;
         Shuffle(_) => "shuffle" Pure;
         Reduce(_)  => "reduce"  Pure;
+        Packed(..) => "packed"  Pure;
         Index(_)   => "index"   Pure;
         Call(_)    => "call"    Ordered;
         Switch(_)  => "switch"  Terminator;

@@ -5,6 +5,7 @@
 //! - a terminator has the right number of successors, all distinct, and predecessor lists mirror them;
 //! - a phi has one operand for each predecessor, and none is `Unset`;
 //! - operands have the number and the types that their operation needs;
+//! - the range that a load of a global states holds for the zeros that the global starts with;
 //! - in reachable code, a definition dominates its uses.
 
 use std::fmt;
@@ -72,6 +73,7 @@ fn check_function(module: &Module, f: &Function) -> Checked {
         require(!is_phi || f.args(inst).len() == f.preds(f.home(inst)).len(), inst, "a phi does not match its edges")?;
         require(f.op(inst).is_terminator() == f.next(inst).is_none(), inst, "a terminator is not last")?;
         require(is_well_typed(module, f, inst), inst, "wrong operands or type")?;
+        require(allows_for_zeros(module, f, inst), inst, "the range leaves out the zeros of the global")?;
         for (index, &arg) in f.args(inst).iter().enumerate() {
             require(f.op(arg) != Op::Unset, inst, "an operand is unset")?;
             require(f.op(arg).is_leaf() || f.block_of(arg).is_some(), inst, "an operand was removed")?;
@@ -107,6 +109,17 @@ fn check_edges(f: &Function) -> Checked {
     require(forward.windows(2).all(|pair| pair[0] != pair[1]), None, "two edges join one pair of blocks")
 }
 
+/// A pass that points a load at another object can forget its range, which then justifies other loads.
+fn allows_for_zeros(module: &Module, f: &Function, inst: Value) -> bool {
+    if f.op(inst) != Op::Load || f.known_range(inst).is_none_or(|(low, high)| (low..=high).contains(&0)) {
+        return true;
+    }
+    let array = |&pointer: &Value| matches!(f.op(pointer), Op::Index(_) | Op::PtrAdd).then(|| f.arg(pointer, 0));
+    // Unreachable code may have a cycle of subscripts.
+    let base = std::iter::successors(Some(f.arg(inst, 0)), array).take(64).last();
+    !matches!(base.map(|base| f.op(base)), Some(Op::Global(id)) if module[id].init.len() < module[id].words as usize)
+}
+
 fn is_well_typed(module: &Module, f: &Function, inst: Value) -> bool {
     use Type::*;
     let ty = f.ty(inst);
@@ -133,6 +146,7 @@ fn is_well_typed(module: &Module, f: &Function, inst: Value) -> bool {
             picks.iter().all(|&pick| usize::from(pick) < 2 * LANES) && ty.is_vector() && a == ty && b == ty
         }
         (Op::Reduce(_), [V4I32]) => ty == I32,
+        (Op::Packed(..), [V4I32, V4I32]) => ty == V4I32,
         (Op::Index(_), [Ptr, I32]) | (Op::PtrAdd, [Ptr, I64]) => ty == Ptr,
         (Op::Load, [Ptr]) => is_storable(ty),
         (Op::Store, &[value, Ptr]) => is_storable(value) && ty == Void,

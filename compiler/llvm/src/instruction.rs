@@ -1,6 +1,6 @@
 //! What each instruction becomes, with the guards that keep its meaning.
 
-use sysyc_ir::{Callee, Cond, FCond, LANES, Lib, NarrowAccess, Op, Reduction, Type, Value};
+use sysyc_ir::{Callee, Cond, FCond, LANES, Lib, Op, Reduction, Type, Value};
 
 use crate::data::words_in;
 use crate::function::Printer;
@@ -47,6 +47,14 @@ impl Printer<'_> {
             Op::Clz => self.total_intrinsic("ctlz", args[0]),
             Op::Cmp(cond) => self.comparison(&int_predicate(cond), args),
             Op::FCmp(cond) => self.comparison(&float_predicate(cond), args),
+            // A mask may come from narrower lanes.
+            Op::Select if ty == Type::V4I32 => {
+                let (mask, [x, y]) = (self.operand(args[0]), [args[1], args[2]].map(|arg| self.operand(arg)));
+                let differences = self.helper("differences", &format!("xor {own_type} {x}, {y}"));
+                let taken = self.helper("taken", &format!("and {own_type} {differences}, {mask}"));
+                format!("xor {own_type} {taken}, {y}")
+            }
+            Op::Packed(how, lane) => self.packed(how, lane, args),
             Op::Select if ty.is_vector() => {
                 let lanes = self.helper("lanes", &format!("icmp slt {}, zeroinitializer", self.typed(args[0])));
                 format!("select <{LANES} x i1> {lanes}, {}", self.typed_list(&args[1..]))
@@ -175,17 +183,6 @@ impl Printer<'_> {
             None if bytes == 4 => type_name(element).to_owned(),
             None => format!("[{bytes} x i8]"),
         }
-    }
-
-    fn narrow_access(&mut self, NarrowAccess { format, ty, is_store }: NarrowAccess, args: &[Value]) -> String {
-        let (element, place) = (format!("i{}", 8 * format.bytes()), self.typed(args[args.len() - 1]));
-        let stored_type = if ty.is_vector() { format!("<{LANES} x {element}>") } else { element };
-        if is_store {
-            let low_bits = self.helper("narrow", &format!("trunc {} to {stored_type}", self.typed(args[0])));
-            return format!("store {stored_type} {low_bits}, {place}, align {}", format.bytes());
-        }
-        let loaded = self.helper("narrow", &format!("load {stored_type}, {place}, align {}", format.bytes()));
-        format!("{} {stored_type} {loaded} to {}", if format.is_signed() { "sext" } else { "zext" }, type_name(ty))
     }
 
     fn memset(&mut self, args: &[Value]) -> String {

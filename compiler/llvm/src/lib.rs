@@ -27,6 +27,7 @@ mod data;
 mod function;
 mod instruction;
 mod names;
+mod narrow;
 mod support;
 mod syntax;
 

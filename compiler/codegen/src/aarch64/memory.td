@@ -175,6 +175,15 @@ defm : NarrowVectors<(i64 GPR64:$base), (i64 GPR64:$base), (i64 0)>;
 defm : NarrowVectors<(anywhere (add GPR64:$base, offset4:$offset)), (anywhere (add GPR64:$base, offset8:$offset)),
                      (i64 $offset)>;
 
+// Eight bytes go with halfword lanes.
+multiclass EightBytes<dag place, dag offset> {
+  def : Pat<(load_bytes 0, place), (UXTL8 (LDR4H $base, offset))>;
+  def : Pat<(load_bytes 1, place), (SXTL8 (LDR4H $base, offset))>;
+  def : Pat<(store_bytes VEC:$value, place), (STR4H (XTN8 $value), $base, offset)>;
+}
+defm : EightBytes<(i64 GPR64:$base), (i64 0)>;
+defm : EightBytes<(anywhere (add GPR64:$base, offset8:$offset)), (i64 $offset)>;
+
 // ---- Prefetching ----
 
 let mayLoad = 1, AccessBytes = 8 in {

@@ -23,7 +23,7 @@ def : Price<["Splat"], [], [DUPW]>;
 def : Price<["Iota"], [], [LITERAL]>;
 def : Price<["Extract"], [], [GETW]>;
 def : Price<["Insert"], [], [INSW]>;
-def : Price<["Shuffle"], [], [ZIP1]>;
+def : Price<["Shuffle", "Packed"], [], [ZIP1]>;
 def : Price<["Reduce"], [], [ADDV, FMOVWS]>;
 
 def : Price<["Mul"], wide, [MULX]>;

@@ -187,6 +187,24 @@ def : Pat<(select (icmp SETNE, VEC:$x, VEC:$y), VEC:$a, VEC:$b), (BSL (CMEQ $x, 
 def : Pat<(select VEC:$mask, VEC:$a, (splat 0)), (ANDV $a, $mask)>;
 def : Pat<(select VEC:$mask, (splat 0), VEC:$b), (BICV $b, $mask)>;
 
+// ---- Sixteen bytes or eight halfwords ----
+
+multiclass Packed<string mnemonic, Node node, Sched sched = VectorAlu> {
+  def B : Vector2<mnemonic, sched, "16b">;
+  def H : Vector2<mnemonic, sched, "8h">;
+  def : Pat<(node 8, VEC:$a, VEC:$b), (Own<NAME # "B">.I $a, $b)>;
+  def : Pat<(node 16, VEC:$a, VEC:$b), (Own<NAME # "H">.I $a, $b)>;
+}
+defm ADDV_  : Packed<"add", packed_add>;
+defm SUBV_  : Packed<"sub", packed_sub>;
+defm MULV_  : Packed<"mul", packed_mul, VectorMul>;
+defm SMINV_ : Packed<"smin", packed_min>;
+defm SMAXV_ : Packed<"smax", packed_max>;
+defm CMEQ_  : Packed<"cmeq", packed_eq>;
+defm CMGT_  : Packed<"cmgt", packed_gt>;
+defm SSHL_  : Packed<"sshl", packed_shift>;
+defm UZP1_  : Packed<"uzp1", packed_narrow>;
+
 // ---- Shuffles and reductions ----
 
 def rotation : Immediate<4, 12, 4>;

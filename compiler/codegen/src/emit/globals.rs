@@ -33,7 +33,12 @@ pub fn write(module: &Module, data: &Data, symbols: &Symbols, target: &Descripti
                 put!(out, "\t.set {}, .+{}", Symbols::SMALL_DATA, target.small_data_bias);
             }
             Section::Initialized => put!(out, "\n\t.data\n\t.balign {LINE_BYTES}"),
-            Section::ReadOnly => put!(out, "\n\t.section .rodata\n\t.balign {LINE_BYTES}"),
+            Section::ReadOnly => {
+                // Tables that fit one page should not straddle two, where each costs a fault.
+                let fit_a_page = target.core.first_touch_cost > 0 && size <= target.core.page_bytes.into();
+                let alignment = if fit_a_page { (size as u32).next_power_of_two().max(LINE_BYTES) } else { LINE_BYTES };
+                put!(out, "\n\t.section .rodata\n\t.balign {alignment}")
+            }
             Section::Zeroed if size > HUGE_BYTES => {
                 put!(out, "\n\t.section .hugebss,\"aw\",%nobits\n\t.balign {LINE_BYTES}")
             }

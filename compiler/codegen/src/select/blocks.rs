@@ -28,7 +28,7 @@ impl Selector<'_> {
             self.line = graph.nodes[node].line;
             match (self.kind(node), self.registers[node]) {
                 (Kind::Call, _) => self.call(node, self.target.call),
-                (Kind::Store | Kind::StoreNarrow | Kind::Prefetch, _) => drop(self.select(node)),
+                (Kind::Store | Kind::StoreNarrow | Kind::StoreBytes | Kind::Prefetch, _) => drop(self.select(node)),
                 (_, Some(expected)) => self.select_into(node, expected),
                 (_, None) => {}
             }

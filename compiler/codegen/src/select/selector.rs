@@ -148,7 +148,16 @@ impl<'a> Selector<'a> {
     /// Whether the node is of this kind, and is the root or may be absorbed by it.
     pub fn node(&mut self, node: NodeId, kind: Kind, types: u32, fold: Fold) -> Option<()> {
         (self.kind(node) == kind && (node == self.root || self.may_absorb(node, fold))).then_some(())?;
-        if matches!(kind, Kind::Load | Kind::Store | Kind::LoadNarrow | Kind::StoreNarrow | Kind::Prefetch) {
+        if matches!(
+            kind,
+            Kind::Load
+                | Kind::Store
+                | Kind::LoadNarrow
+                | Kind::StoreNarrow
+                | Kind::LoadBytes
+                | Kind::StoreBytes
+                | Kind::Prefetch
+        ) {
             self.memory = self.graph.nodes[node].memory;
         }
         self.typed(node, types)
@@ -160,7 +169,7 @@ impl<'a> Selector<'a> {
         let same_loop = self.loops[home] == self.loops[self.block];
         match fold {
             _ if self.depth >= MAX_SUBTREE_DEPTH => false,
-            _ if matches!(node.kind, Kind::Load | Kind::LoadNarrow) => {
+            _ if matches!(node.kind, Kind::Load | Kind::LoadNarrow | Kind::LoadBytes) => {
                 node.uses == 1 && home == self.block && node.epoch == self.graph.nodes[self.root].epoch
             }
             Fold::Single => same_loop && node.uses == 1,

@@ -168,6 +168,12 @@ impl Function {
         self.node_mut(inst).line = line;
     }
 
+    /// A load may be moved to where it reads any word of its object. So one that now reads an object with padding may
+    /// give zero too.
+    pub fn widen_range_to_zero(&mut self, load: Value) {
+        self.set_known_range(load, self.known_range(load).map(|(low, high)| (low.min(0), high.max(0))));
+    }
+
     pub fn set_known_range(&mut self, value: Value, range: Option<(i32, i32)>) {
         match range {
             Some(range) => self.known_ranges.insert(value, range),

@@ -76,7 +76,7 @@ impl<'a> Library<'a> {
             Lib::Undefine => memory.undefine(pointer(0)),
             Lib::Prefetch => {}
             Lib::Touch => {
-                let byte = NarrowAccess { format: Narrow::U8, ty: Type::I32, is_store: false };
+                let byte = NarrowAccess { format: Narrow::U8, elements: 1, is_store: false };
                 memory.access_narrow(byte, pointer(0), Lanes::default())?;
             }
             _ => unreachable!("a narrow access goes straight to memory"),

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::TrapKind;
 use super::races::{Mark, Races, Use};
-use crate::eval::Lanes;
+use crate::eval::{Lanes, from_narrow_lanes, narrow_lane};
 use crate::{Entity, GlobalId, LANES, Module, NarrowAccess, StringId, Type};
 
 const OBJECT_SHIFT: u32 = 36;
@@ -222,11 +222,11 @@ impl<'a> Memory<'a> {
 
     /// Makes a narrow access, and gives what its elements held. A load ignores `stored`.
     pub fn access_narrow(&mut self, access: NarrowAccess, pointer: Pointer, stored: Lanes) -> Result<Lanes, TrapKind> {
-        let (bytes, mut loaded) = (access.format.bytes() as usize, [0; LANES]);
+        let (bytes, bits, mut loaded) = (access.format.bytes() as usize, access.lane_bits(), [0; 4 * LANES]);
         if pointer.offset() % bytes as i64 != 0 {
             return Err(TrapKind::InvalidPointer);
         }
-        for lane in 0..if access.ty.is_vector() { LANES } else { 1 } {
+        for (lane, element) in loaded.iter_mut().enumerate().take(access.elements) {
             let address = pointer.address.wrapping_add((lane * bytes) as i64);
             let (index, words) = self.locate(Pointer { address: address & !3, ..pointer }, 1)?;
             if access.is_store {
@@ -234,13 +234,14 @@ impl<'a> Memory<'a> {
             }
             let (object, within) = (&mut self.objects[index], address as usize & 3);
             let (old, mask) = (object.words[words.start], (u32::MAX >> (32 - 8 * bytes)) << (8 * within));
-            let new = if access.is_store { old & !mask | (stored[lane] as u32) << (8 * within) & mask } else { old };
+            let value = narrow_lane(stored, bits, lane) as u32;
+            let new = if access.is_store { old & !mask | value << (8 * within) & mask } else { old };
             object.words[words.start] = new;
             let first = 4 * words.start + within;
             object.note(&self.races, first..first + bytes, if new == old { Use::Read } else { Use::Change })?;
-            loaded[lane] = access.format.extend(old >> (8 * within)).into();
+            *element = access.format.extend(old >> (8 * within)).into();
         }
-        Ok(loaded)
+        Ok(from_narrow_lanes(bits, |lane| loaded[lane]))
     }
 
     pub fn load(&mut self, pointer: Pointer, ty: Type) -> Result<Lanes, TrapKind> {

@@ -7,7 +7,8 @@ use super::VERSION;
 use super::lexer::{Line, Parsed};
 use crate::verify::verify_located;
 use crate::{
-    Block, BlockHints, Callee, Cond, FCond, FuncId, Function, Global, Lib, Module, Op, Reduction, Type, Value,
+    Block, BlockHints, Callee, Cond, FCond, FuncId, Function, Global, LaneBits, Lib, Module, Op, Packed, Reduction,
+    Type, Value,
 };
 use crate::{ParseError, eval};
 
@@ -306,7 +307,7 @@ fn skip_operand<'a>(line: &mut Line<'a>) -> Parsed<Operand<'a>> {
 
 /// The `in [low, high]` that an `i32` parameter, load or call may have.
 fn read_range(line: &mut Line, f: &mut Function, value: Value) -> Parsed<()> {
-    let may_have = f.ty(value) == Type::I32 && matches!(f.op(value), Op::Param(_) | Op::Load | Op::Call(_));
+    let may_have = f.ty(value).element() == Type::I32 && matches!(f.op(value), Op::Param(_) | Op::Load | Op::Call(_));
     if may_have && line.eat("in") {
         f.set_known_range(value, Some(read_ends(line)?));
     }
@@ -335,6 +336,10 @@ fn operation(mnemonic: &str) -> Option<Op> {
         Some(("cmp", cond)) => Cond::from_name(cond).map(Op::Cmp),
         Some(("fcmp", cond)) => FCond::from_name(cond).map(Op::FCmp),
         Some(("reduce", how)) => Reduction::from_name(how).map(Op::Reduce),
+        Some(("packed", rest)) => {
+            let (how, lane) = rest.split_once('.')?;
+            Some(Op::Packed(Packed::from_name(how)?, LaneBits::from_name(lane)?))
+        }
         Some(("extract", lane)) => lane.parse().ok().map(Op::Extract),
         Some(("insert", lane)) => lane.parse().ok().map(Op::Insert),
         Some(("index", stride)) => stride.parse().ok().map(Op::Index),

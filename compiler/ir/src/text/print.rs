@@ -168,6 +168,7 @@ impl<'a> Printer<'a> {
             Op::Extract(lane) | Op::Insert(lane) => lane.to_string(),
             Op::Shuffle(picks) => picks.map(|pick| pick.to_string()).concat(),
             Op::Reduce(how) => how.name().to_owned(),
+            Op::Packed(how, lane) => format!("{}.{}", how.name(), lane.name()),
             Op::Index(stride) => stride.to_string(),
             Op::Call(Callee::Fork(_)) => return "fork".into(),
             _ => return op.properties().name.into(),

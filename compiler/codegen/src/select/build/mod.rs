@@ -102,7 +102,7 @@ impl Builder<'_> {
     fn place(&mut self, kind: Kind, ty: Type, inputs: &[NodeId]) -> NodeId {
         let node = self.unlisted(kind, ty, inputs);
         self.placed.push(node);
-        self.epoch += u32::from(matches!(kind, Kind::Store | Kind::StoreNarrow | Kind::Call));
+        self.epoch += u32::from(matches!(kind, Kind::Store | Kind::StoreNarrow | Kind::StoreBytes | Kind::Call));
         node
     }
 

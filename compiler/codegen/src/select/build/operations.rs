@@ -3,7 +3,7 @@
 use super::Builder;
 use crate::mir::{Memory, Object, Operand, Slot};
 use crate::select::graph::{self, Kind, NodeId, Type, type_of};
-use sysyc_ir::{self as ir, Callee, Cond, FCond, Lib, Op, Reduction, Value};
+use sysyc_ir::{self as ir, Callee, Cond, FCond, Lib, Op, Packed, Reduction, Value};
 
 /// The node for an operation that needs no rewriting.
 fn kind_of(op: Op) -> Kind {
@@ -43,6 +43,15 @@ fn kind_of(op: Op) -> Kind {
         Op::Reduce(Reduction::Add) => Kind::ReduceAdd,
         Op::Reduce(Reduction::Min) => Kind::ReduceMin,
         Op::Reduce(Reduction::Max) => Kind::ReduceMax,
+        Op::Packed(Packed::Add, _) => Kind::PackedAdd,
+        Op::Packed(Packed::Sub, _) => Kind::PackedSub,
+        Op::Packed(Packed::Mul, _) => Kind::PackedMul,
+        Op::Packed(Packed::Min, _) => Kind::PackedMin,
+        Op::Packed(Packed::Max, _) => Kind::PackedMax,
+        Op::Packed(Packed::Eq, _) => Kind::PackedEq,
+        Op::Packed(Packed::Gt, _) => Kind::PackedGt,
+        Op::Packed(Packed::Shift, _) => Kind::PackedShift,
+        Op::Packed(Packed::Narrow, _) => Kind::PackedNarrow,
         _ => panic!("{op:?} must be lowered before the back end"),
     }
 }
@@ -97,6 +106,10 @@ impl Builder<'_> {
                 let sources = self.all(&picks.map(|pick| args[usize::from(pick / 4)]));
                 self.place(Kind::Shuffle, ty, &[&[lanes], &sources[..]].concat())
             }
+            Op::Packed(_, lane) => {
+                let inputs = [vec![self.constant(Type::I32, lane.bits().into())], self.all(args)].concat();
+                self.place(kind_of(op), ty, &inputs)
+            }
             _ => self.arithmetic(op, f.ty(inst), args),
         })
     }
@@ -110,9 +123,19 @@ impl Builder<'_> {
         };
         let bytes = i64::from(access.format.bytes());
         let extends_sign = access.format.is_signed() && !access.is_store;
-        inputs.insert(0, self.constant(Type::I32, if extends_sign { -bytes } else { bytes }));
+        let size = if extends_sign { -bytes } else { bytes };
+        let (kind, first_input) = match (access.elements, access.is_store) {
+            (16, false) => (Kind::Load, None),
+            (16, true) => (Kind::Store, None),
+            (8, false) => (Kind::LoadBytes, Some(extends_sign.into())),
+            (8, true) => (Kind::StoreBytes, None),
+            (_, false) => (Kind::LoadNarrow, Some(size)),
+            (_, true) => (Kind::StoreNarrow, Some(size)),
+        };
+        if let Some(number) = first_input {
+            inputs.insert(0, self.constant(Type::I32, number));
+        }
         let memory = self.memory(f.args(inst)[usize::from(access.is_store)], f.home(inst));
-        let kind = if access.is_store { Kind::StoreNarrow } else { Kind::LoadNarrow };
         self.access(kind, type_of(f.ty(inst)), &inputs, memory)
     }
 
