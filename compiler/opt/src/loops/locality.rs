@@ -30,6 +30,11 @@ pub fn streamed_cost(machine: Machine, bytes: u64) -> f32 {
     line / machine.line_bytes as f32
 }
 
+/// The issue slots that pass in page faults when so many new words are first touched.
+pub fn first_touch_slots(machine: Machine, words: u64) -> u64 {
+    (4 * words).div_ceil(machine.page_bytes.into()) * u64::from(machine.first_touch_cost * machine.issue_width)
+}
+
 /// What a header phi usually gains in an iteration, if it creeps like the end of a queue: by a constant, though perhaps
 /// not every time, and perhaps round a ring.
 pub fn usual_step(f: &Function, lp: &Loop, phi: Value) -> Option<i32> {

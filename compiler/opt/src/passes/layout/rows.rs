@@ -181,6 +181,7 @@ impl Shape {
         let (pointer, at) = (b.index(start, minor, 4), b.f.args(element.inst).len() - 1);
         let old = f.arg(element.inst, at);
         f.set_arg(element.inst, at, pointer);
+        f.widen_range_to_zero(element.inst);
         remove_if_unused(f, old);
     }
 }

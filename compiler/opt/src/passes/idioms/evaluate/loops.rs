@@ -8,15 +8,17 @@ use std::collections::BTreeMap;
 use sysyc_ir::{Block, Builder, Callee, Function, Global, GlobalId, Lib, Module, Op, Table, Type, Value, eval};
 
 use super::{BUDGET, MAX_STEPS};
-use crate::Context;
 use crate::analysis::{Memory, base_of, subscripts};
 use crate::edit::{Tables, remove_dead_paths, with_tables};
-use crate::loops::Loop;
+use crate::loops::{Loop, first_touch_slots};
+use crate::{Context, Options};
 
 const MAX_WORDS: usize = 1 << 12;
 /// Fetching a word of a table from memory takes about as long as this many steps.
 const STEPS_PER_WORD: u64 = 24;
 const MAX_TABLE_STEPS: u64 = 5_000;
+/// A table of so few words is worth having for what the other passes can do with its contents.
+const SMALL_TABLE: usize = 128;
 const MAX_SWEEPS: usize = 3;
 /// A pointer is its object's value, shifted this far, plus an offset.
 const OBJECT_SHIFT: u32 = 36;
@@ -42,7 +44,7 @@ fn evaluate(module: &mut Module, cx: &mut Context, fuel: u64, is_wanted: fn(&[St
                 let mut run =
                     Run { f, memory, values: &mut values, written: BTreeMap::new(), steps: 0, prepared: vec![] };
                 let exit = run.prepare(lp).and_then(|()| run.finish(lp, budget.min(fuel)));
-                let outcome = exit.and_then(|exit| run.outcome(lp, exit, cx.options.minimum_thresholds));
+                let outcome = exit.and_then(|exit| run.outcome(lp, exit, cx.options));
                 budget = budget.saturating_sub(run.steps);
                 let fits = |it: &Outcome| tables.has_room(it.spans.iter().map(|span| span.words.len()).sum());
                 let Some(outcome) = outcome.filter(|it| is_wanted(&it.spans) && fits(it)) else { continue };
@@ -195,7 +197,7 @@ impl Run<'_> {
         table.map(|table| table.initial_word(index)).or_else(|| self.written.get(&(object, index)).copied())
     }
 
-    fn outcome(&mut self, lp: &Loop, (from, exit): (Block, Block), is_free: bool) -> Option<Outcome> {
+    fn outcome(&mut self, lp: &Loop, (from, exit): (Block, Block), options: Options) -> Option<Outcome> {
         let f = self.f;
         let result = |phi: Value| {
             let passed = f.incoming(phi, from);
@@ -207,7 +209,9 @@ impl Run<'_> {
         objects.dedup();
         let spans: Vec<Stretch> = objects.iter().map(|&it| self.stretch(lp, it, exit)).collect::<Option<_>>()?;
         let copied: usize = spans.iter().filter(|span| span.replaces.is_none()).map(|span| span.words.len()).sum();
-        let pays = is_free || self.steps >= STEPS_PER_WORD * copied as u64;
+        let words: usize = spans.iter().map(|span| span.words.len()).sum();
+        let faults = if words > SMALL_TABLE { first_touch_slots(options.machine, words as u64) } else { 0 };
+        let pays = options.minimum_thresholds || self.steps >= STEPS_PER_WORD * copied as u64 + faults;
         // Looking for the other writes took time as well.
         self.steps += (objects.len() * f.value_limit()) as u64;
         pays.then_some(Outcome { exit, results, spans })

@@ -21,19 +21,43 @@ const CHECK_SLOTS: f64 = 4.0;
 /// How much slower a regular loop is once a test for poison keeps it out of vectors.
 const SCALAR_PENALTY: f64 = 3.0;
 const MAX_CALL_DEPTH: usize = 8;
+/// What a sceptical estimate allows for a call that may not be made.
+const DOUBTFUL_SLOTS: f64 = 1000.0;
 /// Beyond this, all work is plenty.
 const PLENTY: f64 = 1e9;
 
 pub struct Estimate<'a> {
     scene: Scene<'a>,
     guess: f64,
+    is_sceptical: bool,
     checks: FxHashSet<Place>,
     functions: FxHashMap<FuncId, f64>,
 }
 
 impl<'a> Estimate<'a> {
     pub fn new(scene: Scene<'a>, guess: f64, checks: impl IntoIterator<Item = Place>) -> Self {
-        Estimate { scene, guess, checks: checks.into_iter().collect(), functions: FxHashMap::default() }
+        let checks = checks.into_iter().collect();
+        Estimate { scene, guess, is_sceptical: false, checks, functions: FxHashMap::default() }
+    }
+
+    /// Takes each loop and call that stands under a test to be short, since it may never run.
+    pub fn sceptical(scene: Scene<'a>) -> Self {
+        Estimate { is_sceptical: true, ..Estimate::new(scene, TIMID, []) }
+    }
+
+    /// Whether the estimate is sceptical, and an iteration of the outermost of `loops`, or else a call of the function,
+    /// may miss the block. `root` is that loop.
+    fn doubts(&self, f: &Function, loops: &[Loop], root: Option<&Loop>, block: Block) -> bool {
+        if !self.is_sceptical {
+            return false;
+        }
+        let mut around: Vec<&Loop> = loops.iter().filter(|lp| lp.contains(block)).collect();
+        around.sort_by_key(|lp| lp.blocks().len());
+        let Some(top) = around.iter().try_fold(block, |at, lp| lp.always_runs(at).then_some(lp.header)) else {
+            return true;
+        };
+        let mut returns = f.blocks().filter(|&it| f.op(f.terminator(it)) == Op::Return);
+        root.is_none() && returns.any(|it| !f.dominators().dominates(top, it))
     }
 
     /// How often each block runs in one iteration of the nest's root.
@@ -66,6 +90,7 @@ impl<'a> Estimate<'a> {
         let is_regular = |level: &&Level| {
             let (low, high) = nest.counter_range(level);
             level.has_one_exit()
+                && !self.doubts(self.scene.f, &nest.loops, Some(nest.root()), lp.header)
                 && level.step.abs() == 1
                 && low.symbols().chain(high.symbols()).all(|it| is_known(it.value))
         };
@@ -85,7 +110,7 @@ impl<'a> Estimate<'a> {
             let counted = Counted::of(f, lp).and_then(|counted| counted.constant_back_edges(f)).map(f64::from);
             let trips = match counted {
                 _ if root.is_some_and(|root| root.id == lp.id) => 1.0,
-                Some(trips) if lp.exits.len() == 1 => trips,
+                Some(trips) if lp.exits.len() == 1 && !self.doubts(f, loops, root, lp.header) => trips,
                 _ => counted.unwrap_or(self.guess).min(self.guess),
             };
             for block in lp.blocks() {
@@ -107,6 +132,9 @@ impl<'a> Estimate<'a> {
                 Some(_) => f.args(inst).last().and_then(|&bytes| f.as_const(bytes)).map_or(0.0, |it| it as f64 / 4.0),
                 None => 0.0,
             };
+            let root = loops.first().filter(|_| depth == 0);
+            let is_doubtful = inside > DOUBTFUL_SLOTS && self.doubts(f, loops, root, f.home(inst));
+            let inside = if is_doubtful { DOUBTFUL_SLOTS } else { inside };
             let check = if self.checks.contains(&(id, inst)) { CHECK_SLOTS } else { 0.0 };
             found.insert(inst, f64::from(cost(f, inst, machine).slots) + inside + check);
         }

@@ -89,11 +89,11 @@ impl<'a> Shadows<'a> {
         for original in insts {
             let (place, inst): (Place, Value) = ((id, original), copy.value(original));
             // A sum that is only a part, and poison, lie outside of the range that was found for the object.
-            let is_foreign = |shadow: &Shadow| {
-                !matches!(shadow.kind, Kind::Scratch { .. }) && shadow.reach.accesses.contains(&place)
-            };
-            if self.copies.iter().any(|(shadow, _)| is_foreign(shadow)) {
-                f.set_known_range(inst, None);
+            for (shadow, _) in self.copies.iter().filter(|(shadow, _)| shadow.reach.accesses.contains(&place)) {
+                match shadow.kind {
+                    Kind::Scratch { .. } => f.widen_range_to_zero(inst),
+                    Kind::Sum | Kind::Checked => f.set_known_range(inst, None),
+                }
             }
             let twin = f.callee(inst).and_then(Callee::function).and_then(|callee| self.twins.get(&callee));
             twin.inspect(|&&twin| retarget(f, inst, twin));

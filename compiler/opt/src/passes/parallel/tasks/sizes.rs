@@ -11,7 +11,7 @@ use super::plan::{Split, UNBOUNDED_LOG, Work};
 use super::privacy::{Kind, Shadow};
 use crate::Refusal;
 use crate::algebra::Polynomial;
-use crate::loops::{Axis, Condition, Level, Loop, Nest};
+use crate::loops::{Axis, Condition, Level, Loop, Nest, first_touch_slots};
 use crate::passes::parallel::amount::{Amount, MIN_WORK, PLENTY, is_uneven};
 
 /// The words of a log, and how many of them a round should use. The second pair is for testing.
@@ -19,6 +19,10 @@ const LOG_WORDS: [(i64, i64); 2] = [(1 << 18, 1 << 13), (1 << 9, 1 << 4)];
 /// Issue slots for each word of a copy that is filled and merged, and of one that is copied once.
 const MERGE_SLOTS: i64 = 8;
 const COPY_SLOTS: i64 = 4;
+/// Copies that take more issue slots than this are made only for work that is sure to repay them.
+const COSTLY_COPIES: i64 = MIN_WORK as i64 / 2;
+/// Larger ones are not forced even for testing.
+const MAX_FORCED_COPIES: i64 = 4 * MIN_WORK as i64;
 /// With this much work in an iteration, splitting its inner loops does as well, and needs no copies.
 const LONG_ITERATION: i64 = 32 * MIN_WORK as i64;
 
@@ -77,9 +81,18 @@ impl Sizes {
             Kind::Sum | Kind::Checked => MERGE_SLOTS,
         };
         let overhead: i64 = shadows.iter().map(|shadow| i64::from(shadow.words) * overhead(shadow)).sum();
+        // A loop that runs once pays alone for the pages of its copies.
+        let faults = shadows.iter().map(|shadow| first_touch_slots(scene.machine, shadow.words.into()) as i64);
+        let faults = if scene.runs_once { faults.sum() } else { 0 };
         // Sharing saves half of the work at best.
-        let needed = if scene.is_eager { 0 } else { 2 * MIN_WORK as i64 + 3 * overhead };
-        let iteration = Estimate::new(scene, if scene.runs_once { BOLD } else { TIMID }, []).iteration(nest);
+        let is_forced = scene.is_eager && overhead <= MAX_FORCED_COPIES;
+        let needed = if is_forced { 0 } else { 2 * MIN_WORK as i64 + 3 * overhead + faults };
+        let mut estimate = match scene.runs_once {
+            true => Estimate::new(scene, BOLD, []),
+            false if overhead > COSTLY_COPIES => Estimate::sceptical(scene),
+            false => Estimate::new(scene, TIMID, []),
+        };
+        let iteration = estimate.iteration(nest);
         let most = |polynomial: &Polynomial| nest.bounds(polynomial).1.clamp(1, PLENTY.into()) as f64;
         let most_work: f64 = iteration.terms.iter().map(|factors| factors.iter().map(most).product::<f64>()).sum();
         let most_trips = nest.longest_span(scene.level).map_or(PLENTY as f64, |span| most(&span.plus(1)));
