@@ -29,6 +29,20 @@ impl Interval {
         f.known_range(value).map(|(lo, hi)| Interval::new(lo.into(), hi.into()))
     }
 
+    /// What a few steps of arithmetic show of an `i32`, from the ranges that the IR states. It holds in any block.
+    pub fn nearby(f: &Function, value: Value, depth: u32) -> Interval {
+        match (f.op(value), f.args(value)) {
+            (Op::Const(number), _) => Interval::new(number, number),
+            (op, &[x, y]) if depth > 0 && op.is_pure() && f.ty(x) == Type::I32 => Interval::of_operation(
+                op,
+                Type::I32,
+                Interval::nearby(f, x, depth - 1),
+                Interval::nearby(f, y, depth - 1),
+            ),
+            _ => Interval::known(f, value).unwrap_or(Interval::full(Type::I32)),
+        }
+    }
+
     /// For `Function::set_known_range`; `None` unless it is some of the `i32`s, and not all.
     pub fn as_known(self) -> Option<(i32, i32)> {
         let ends = (self.lo.try_into().ok()?, self.hi.try_into().ok()?);

@@ -3,6 +3,8 @@
 
 use sysyc_ir::{Builder, Op, Value};
 
+use crate::algebra::Interval;
+
 /// `x / d` is `x * multiplier >> shift`, plus one if `x` is negative.
 pub struct Reciprocal {
     /// `2^shift / d`, rounded up. It has up to 32 bits.
@@ -21,11 +23,13 @@ impl Reciprocal {
 }
 
 /// `Div` or `Rem` by plus or minus a power of two. A shift rounds down, so a negative dividend first gains `power - 1`.
-pub fn by_power_of_two(b: &mut Builder, op: Op, dividend: Value, divisor: i64, is_non_negative: bool) -> Value {
+pub fn by_power_of_two(b: &mut Builder, op: Op, dividend: Value, divisor: i64, range: Interval) -> Value {
     let shift = i64::from(divisor.abs().ilog2());
     let mut biased = dividend;
-    if shift > 0 && !is_non_negative {
-        let sign = if shift == 1 { dividend } else { b.ashr_const(dividend, 31) };
+    if shift > 0 && !range.is_non_negative() {
+        // The top bits of a small dividend are copies of its sign already.
+        let is_small = range.is_within(-(1 << (32 - shift)), (1 << (32 - shift)) - 1);
+        let sign = if is_small { dividend } else { b.ashr_const(dividend, 31) };
         let bias = b.lshr_const(sign, 32 - shift);
         biased = b.add(dividend, bias);
     }

@@ -1,19 +1,19 @@
-//! Divides every lane by one divisor, with a multiplication. Exact for all dividends and divisors.
+//! Divides every lane by one divisor, with a multiplication. Exact for all divisors.
 //! After Granlund and Montgomery, "Division by Invariant Integers using Multiplication".
 
 use sysyc_ir::{Builder, Op, Type, Value};
 
-use crate::algebra::{Reciprocal, ShortReciprocal, by_power_of_two};
+use crate::algebra::{Interval, Reciprocal, ShortReciprocal, by_power_of_two};
 
-/// `op` is `Div` or `Rem`, and `divisor` a constant or a `splat`.
-pub fn divide_lanes(b: &mut Builder, op: Op, dividend: Value, divisor: Value, is_non_negative: bool) -> Value {
+/// `op` is `Div` or `Rem`, and `divisor` a constant or a `splat`. `range` holds every lane of the dividend.
+pub fn divide_lanes(b: &mut Builder, op: Op, dividend: Value, divisor: Value, range: Interval) -> Value {
     let divisor = match b.f.as_const(divisor) {
         Some(0) if op == Op::Rem => return dividend,
         Some(0) => return divisor,
         Some(constant) if constant.abs().count_ones() == 1 => {
-            return by_power_of_two(b, op, dividend, constant, is_non_negative);
+            return by_power_of_two(b, op, dividend, constant, range);
         }
-        Some(constant) => Divisor::constant(b, constant),
+        Some(constant) => Divisor::constant(b, constant, range),
         None => Divisor::variable(&mut Builder::before(b.f, divisor), divisor),
     };
     let mut high = b.binary(Op::MulHi, dividend, divisor.multiplier);
@@ -21,7 +21,7 @@ pub fn divide_lanes(b: &mut Builder, op: Op, dividend: Value, divisor: Value, is
         high = b.add(dividend, high);
     }
     let mut quotient = if b.f.as_const(divisor.shift) == Some(0) { high } else { b.ashr(high, divisor.shift) };
-    if !is_non_negative {
+    if !range.is_non_negative() {
         let is_negative = b.lshr_const(dividend, 31);
         quotient = b.add(quotient, is_negative);
     }
@@ -46,9 +46,9 @@ struct Divisor {
 }
 
 impl Divisor {
-    fn constant(b: &mut Builder, divisor: i64) -> Divisor {
+    fn constant(b: &mut Builder, divisor: i64, dividends: Interval) -> Divisor {
         let magnitude = divisor.abs();
-        let Reciprocal { multiplier, shift } = Reciprocal::of(magnitude, 1 << 31);
+        let Reciprocal { multiplier, shift } = Reciprocal::of(magnitude, (dividends.hi + 1).max(-dividends.lo));
         let adds_dividend = multiplier > i32::MAX.into();
         let [multiplier, shift, magnitude, sign] =
             [multiplier, shift - 32, magnitude, divisor.signum()].map(|bits| b.f.constant(Type::V4I32, bits));

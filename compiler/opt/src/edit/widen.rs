@@ -2,8 +2,10 @@
 
 use sysyc_ir::{Builder, Cond, Function, LANES, Op, Type, Value};
 
-use crate::algebra::KnownBits;
+use crate::algebra::{Interval, KnownBits};
 use crate::edit::divide_lanes;
+
+const RANGE_DEPTH: u32 = 8;
 
 pub fn vector_type(scalar: Type) -> Option<Type> {
     if scalar == Type::I1 { Some(Type::V4I32) } else { scalar.vector() }
@@ -26,8 +28,8 @@ pub fn widen(b: &mut Builder, scalars: &[Value], operands: &[Value]) -> Value {
     let inst = scalars[0];
     match (b.f.op(inst), operands) {
         (op @ (Op::Div | Op::Rem), &[dividend, divisor]) => {
-            let is_non_negative = scalars.iter().all(|&lane| KnownBits::of(b.f, b.f.arg(lane, 0)).is_non_negative());
-            divide_lanes(b, op, dividend, divisor, is_non_negative)
+            let ranges = scalars.iter().map(|&lane| dividend_range(b.f, b.f.arg(lane, 0)));
+            divide_lanes(b, op, dividend, divisor, ranges.fold(Interval::EMPTY, Interval::union))
         }
         (op @ (Op::Shl | Op::LShr | Op::AShr), &[value, amount]) => {
             let amount = b.and_const(amount, 31);
@@ -39,6 +41,11 @@ pub fn widen(b: &mut Builder, scalars: &[Value], operands: &[Value]) -> Value {
             b.emit(op, ty, operands)
         }
     }
+}
+
+fn dividend_range(f: &Function, dividend: Value) -> Interval {
+    let Interval { lo, hi } = Interval::nearby(f, dividend, RANGE_DEPTH);
+    Interval { lo: if KnownBits::of(f, dividend).is_non_negative() { lo.max(0).min(hi) } else { lo }, hi }
 }
 
 /// The scalar in every lane.

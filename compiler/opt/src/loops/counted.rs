@@ -104,6 +104,14 @@ impl Counted {
         self.is_exact.then_some(count as u32)
     }
 
+    /// About the most iterations that the ranges of its ends allow, for a constant step.
+    pub fn most_iterations(&self, f: &Function, lp: &Loop, ranges: &Ranges) -> Option<i64> {
+        let [start, bound] = [self.counter.start, self.bound].map(|value| ranges.at(f, value, lp.preheader(f)));
+        let reach =
+            if self.is_rising() { bound.hi.saturating_sub(start.lo) } else { start.hi.saturating_sub(bound.lo) };
+        Some(reach / i64::from(self.step()?).abs())
+    }
+
     /// The bound less the start, if that is a constant although the start is none, as in a window from `x - 1` to
     /// `x + 1`. The difference may have wrapped.
     pub fn window(&self, f: &Function) -> Option<i32> {

@@ -10,7 +10,7 @@ use sysyc_ir::{Entity, FuncId, Function, LoopId, Machine, Module, Op, Type, Valu
 
 use super::array::Array;
 use crate::algebra::Linear;
-use crate::analysis::{Address, CallGraph, Heat};
+use crate::analysis::{Address, CallGraph, Heat, base_of};
 use crate::loops::{AllLoops, Evolution, Loop};
 
 #[derive(Default)]
@@ -57,7 +57,8 @@ pub fn visits(module: &Module, arrays: &[Array], machine: Machine) -> Vec<Visit>
             let is_unrolled = lp.is_some_and(|lp| f.hints(lp.header).unrolled || f.hints(lp.header).remainder);
             let is_scattered = match stride {
                 Some(bytes) => bytes.unsigned_abs() >= machine.line_bytes.into() && !is_unrolled && ty.bytes() == 4,
-                None => !terms.is_empty() || lp.is_some(),
+                // A pointer that an inner loop has left behind goes on with that loop's walk.
+                None => !terms.is_empty() || lp.is_some_and(|lp| lp.carries(f, base_of(f, pointer))),
             };
             if stride == Some(0) || stride.is_none() && !is_scattered {
                 continue;

@@ -113,7 +113,7 @@ fn by_constant(b: &mut Builder, machine: Machine, inst: Value, range: Interval, 
         return signed_parity(b, machine, x);
     }
     if is_power_of_two {
-        return by_power_of_two(b, b.f.op(inst), x, divisor, range.is_non_negative());
+        return by_power_of_two(b, b.f.op(inst), x, divisor, range);
     }
     let quotient = by_multiplier(b, machine, x, range, magnitude);
     match (is_remainder, divisor < 0) {

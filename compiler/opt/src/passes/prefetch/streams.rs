@@ -1,17 +1,21 @@
 //! Prefetches the walks that the hardware does not follow: those past its few streams, and those with a long stride.
+//! The loop around a tile's kernel gets prefetches too, for the words that it brings into registers.
 //!
 //! ```text
 //! loop { *a; *b; *c; a += 64; b += 64; c += 64 }      =>      loop { prefetch c + 256; *a; *b; *c; .. }
 //! ```
 
-use sysyc_ir::{Builder, Callee, Function, Lib, Machine, Op, Value};
+use std::cell::LazyCell;
+
+use sysyc_ir::{Builder, Callee, Cond, Function, Lib, Machine, Op, Value};
 
 use crate::Context;
-use crate::analysis::{Memory, base_of, subscripts};
-use crate::loops::{Evolution, Loop, scattered_cost, work};
+use crate::analysis::{Memory, Ranges, base_of, subscripts};
+use crate::loops::{Counted, Evolution, Loop, scattered_cost, value_ranges, work};
 
 /// How many lines, or long strides, a prefetch is ahead.
 const LEAD: i64 = 3;
+const SHORT: i64 = 64;
 const MAX_PREFETCHES: usize = 8;
 /// A prefetch must promise to save this many times what it costs.
 const MIN_RETURN: f32 = 4.0;
@@ -32,9 +36,13 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     if !machine.prefetch {
         return false;
     }
+    let ranges = LazyCell::new(|| value_ranges(f));
+    let mut plans = Vec::new();
     let (line, mut changed) = (i64::from(machine.line_bytes), false);
-    for lp in Loop::already_canonical(f).iter().filter(|lp| lp.is_innermost()) {
+    for lp in Loop::already_canonical(f).iter().filter(|lp| lp.height() <= 2) {
         let mut walks = if f.hints(lp.header).remainder { Vec::new() } else { walks(f, memory, lp, machine) };
+        // A short walk down a column takes few lines, and the next column finds them in the cache.
+        walks.retain(|walk| walk.stride.abs() < line || !lp.is_innermost() || is_eager || !is_short(f, lp, &ranges));
         let miss = scattered_cost(machine, walks.iter().map(|walk| walk.object_bytes).sum());
         let mut followed = 0;
         walks.retain(|walk| {
@@ -46,17 +54,31 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
         });
         let room = work(f, lp.insts(f), machine) / MAX_SHARE;
         walks.truncate((room as usize).clamp(1, MAX_PREFETCHES));
+        plans.push((lp.line(f), walks));
+    }
+    for (source_line, walks) in plans {
         for walk in &walks {
             let b = &mut Builder::before(f, walk.load);
             let ahead = b.offset(walk.pointer, LEAD * walk.stride.signum() * walk.stride.abs().max(line));
             b.call_lib(Lib::Prefetch, &[ahead]);
         }
         if !walks.is_empty() {
-            cx.applied(lp.line(f), "prefetches what the hardware does not follow");
+            cx.applied(source_line, "prefetches what the hardware does not follow");
             changed = true;
         }
     }
     changed
+}
+
+fn is_short(f: &Function, lp: &Loop, ranges: &Ranges) -> bool {
+    let by_counter = || Counted::of(f, lp)?.most_iterations(f, lp, ranges);
+    // What `lftr` leaves: a pointer steps until it has gone some distance.
+    let by_pointer = || {
+        let (next, end) = f.as_binary(f.branch(lp.latch)?.0, Op::Cmp(Cond::Ne))?;
+        let ((_, step), (_, distance)) = (f.as_binary_const(next, Op::PtrAdd)?, f.as_binary(end, Op::PtrAdd)?);
+        ranges.of(f, distance).hi.checked_div(step).filter(|_| step > 0)
+    };
+    by_counter().or_else(by_pointer).is_some_and(|iterations| iterations < SHORT)
 }
 
 fn walks(f: &Function, memory: &Memory, lp: &Loop, machine: Machine) -> Vec<Walk> {
@@ -65,7 +87,8 @@ fn walks(f: &Function, memory: &Memory, lp: &Loop, machine: Machine) -> Vec<Walk
         Some(Callee::Lib(lib)) => lib.narrow_access().is_some_and(|access| !access.is_store),
         _ => f.op(inst) == Op::Load,
     };
-    for load in lp.insts(f).filter(is_load).filter(|&load| lp.always_runs(f.home(load))) {
+    let is_own = |block| lp.forest.innermost(block) == Some(lp.id) && (lp.always_runs(block) || !lp.is_innermost());
+    for load in lp.insts(f).filter(is_load).filter(|&load| is_own(f.home(load))) {
         let pointer = f.arg(load, 0);
         let Some(stride) = evolution.usual_stride(f, pointer).filter(|&it| it != 0 && it.unsigned_abs() < 1 << 24)
         else {

@@ -52,8 +52,7 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
 
 fn plan(f: &Function, memory: &Memory, lp: &Loop, ranges: &Ranges, cx: &Context) -> Result<Plan, Refusal> {
     let counted = Counted::at(f, lp, lp.latch).ok_or("its trip count is unknown")?;
-    let step =
-        counted.step().filter(|step| step.unsigned_abs().is_power_of_two()).ok_or("its trip count needs a division")?;
+    counted.step().filter(|step| step.unsigned_abs().is_power_of_two()).ok_or("its trip count needs a division")?;
     if lp.exits.len() > 1 {
         return Err("it can end early");
     }
@@ -73,11 +72,10 @@ fn plan(f: &Function, memory: &Memory, lp: &Loop, ranges: &Ranges, cx: &Context)
         21..=48 => 2,
         _ => return Err("its body is large"),
     };
-    let [start, bound] = [counted.counter.start, counted.bound].map(|value| ranges.at(f, value, lp.preheader(f)));
-    let reach = if counted.is_rising() { bound.hi.saturating_sub(start.lo) } else { start.hi.saturating_sub(bound.lo) };
     // Branches inside leave little to gain, and the exit of the remainder is one more to mispredict.
-    let is_erratic = lp.blocks().len() > 1 && counted.constant_back_edges(f).is_none();
-    if reach / i64::from(step).abs() < if is_erratic { 16 * factor } else { 3 * factor }
+    let may_branch = |inst| f.op(inst) == Op::Select && !cx.machine().select;
+    let is_erratic = (lp.blocks().len() > 1 || lp.insts(f).any(may_branch)) && counted.constant_back_edges(f).is_none();
+    if counted.most_iterations(f, lp, ranges) < Some(if is_erratic { 16 * factor } else { 3 * factor })
         && !cx.options.minimum_thresholds
     {
         return Err("it is short");

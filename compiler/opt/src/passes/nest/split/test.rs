@@ -17,7 +17,8 @@ const MAX_FACTOR: i128 = 64;
 const MAX_MAGNITUDE: i128 = 1 << 60;
 /// How many instructions that combine a comparison with others are followed.
 const MAX_SITES: usize = 16;
-/// What a remainder costs, in tests.
+const TINY_NEST: usize = 24;
+/// What a remainder costs, in tests, and so does setting up an inner loop.
 const REMAINDER_WEIGHT: f32 = 4.0;
 
 #[derive(Clone, Copy, Debug)]
@@ -62,11 +63,21 @@ impl Test {
         let is_test = match f.op(inst) {
             Op::Cmp(cond) => !cond.is_unsigned() && lp.forest.headed_by(f.home(inst)).is_none(),
             // Elsewhere these are mostly the bounds of inner loops, where they cost nothing.
-            Op::Min | Op::Max => lp.forest.children(inner).is_empty() || ended_recurrence(f, lp, inst).is_some(),
+            Op::Min | Op::Max => {
+                lp.forest.children(inner).is_empty()
+                    || ended_recurrence(f, lp, inst).is_some()
+                    || ends_tiny_loop(f, lp, inst)
+            }
             op => op == Op::Rem,
         };
         is_test && f.home(inst) != lp.header && f.ty(f.arg(inst, 0)) == Type::I32
     }
+}
+
+/// Whether `inst` is the bound of a loop so small that setting it up matters. With a steady bound, that is done once.
+fn ends_tiny_loop(f: &Function, lp: &Loop, inst: Value) -> bool {
+    let ends = |test: Value| lp.forest.headed_by(f.home(test)).is_some_and(|inner| inner != lp.id);
+    lp.height() == 2 && lp.size(f) <= TINY_NEST && f.users(inst).any(ends)
 }
 
 /// The header of the inner loop whose bound `inst` is, if that loop carries a float. Such chains can only run in step
@@ -285,6 +296,7 @@ impl Finder<'_> {
         }
         let blocks = sites.iter().map(|&site| f.home(site)).chain(ended_recurrence(f, &self.level.lp, inst));
         let frequency = blocks.map(|block| self.frequencies.block(block)).fold(0.0, f32::max);
-        if f.op(inst) == Op::Rem { frequency * REMAINDER_WEIGHT } else { frequency }
+        let is_costly = f.op(inst) == Op::Rem || f.ty(inst) == Type::I32 && ends_tiny_loop(f, &self.level.lp, inst);
+        if is_costly { frequency * REMAINDER_WEIGHT } else { frequency }
     }
 }
