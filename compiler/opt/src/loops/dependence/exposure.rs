@@ -121,6 +121,18 @@ impl Nest {
         }))
     }
 
+    /// That all iterations store to the same words, and that each load is safe for one of the two reasons.
+    pub fn is_scratch(&self, f: &Function) -> Condition {
+        if !self.stores_alike(f) {
+            return Condition::NEVER;
+        }
+        let loads = self.accesses.iter().filter(|access| !access.is_store);
+        self.if_hopeful(Condition::all(loads.map(|load| match self.is_covered(f, load) {
+            covered if covered.is_never() => self.is_not_overwritten(f, load),
+            covered => covered,
+        })))
+    }
+
     /// Whether no store can come after an instruction in the same iteration.
     pub fn follows_all_stores(&self, f: &Function, inst: Value) -> bool {
         !self.groups().iter().any(|group| group.may_follow(f, inst, self.root()))

@@ -101,15 +101,8 @@ impl Footprint {
         };
         let touch = |access: &Access| {
             let array = Some(f.op(access.base)).filter(|array| matches!(array, Op::Param(_) | Op::Global(_)))?;
-            let ((low, low_holds), (negated, high_holds)) =
-                (nest.minimum(access.words.clone(), root)?, nest.minimum(access.words.times(-1), root)?);
-            Some(Touch {
-                array,
-                is_store: access.is_store,
-                low,
-                high: negated.times(-1),
-                holds: low_holds.and(high_holds),
-            })
+            let (low, high, holds) = nest.extremes(&access.words)?;
+            Some(Touch { array, is_store: access.is_store, low, high, holds })
         };
         let touches = nest
             .accesses

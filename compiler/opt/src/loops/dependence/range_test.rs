@@ -115,10 +115,34 @@ impl Nest {
         holds.and(Condition::non_negative(least, &|symbol| self.invariants[&symbol]))
     }
 
+    /// The least and the greatest that a polynomial can be, in values from outside the nest, and what they rest on.
+    pub fn extremes(&self, polynomial: &Polynomial) -> Option<(Polynomial, Polynomial, Condition)> {
+        let (low, low_holds) = self.minimum(polynomial.clone(), self.root())?;
+        let (negated, high_holds) = self.minimum(polynomial.times(-1), self.root())?;
+        Some((low, negated.times(-1), low_holds.and(high_holds)))
+    }
+
+    /// That the access's polynomial is its true offset, wherever the access is made.
+    pub fn is_true_offset(&self, access: &Access) -> Condition {
+        let limit = Polynomial::constant(1i64 << 31);
+        if access.is_exact { Condition::ALWAYS } else { self.is_smaller(&access.words, &limit, self.root()) }
+    }
+
     /// A lower bound in values from outside the nest, and what it rests on.
-    pub(super) fn minimum(&self, mut polynomial: Polynomial, scope: &Loop) -> Option<(Polynomial, Condition)> {
+    pub(super) fn minimum(&self, polynomial: Polynomial, scope: &Loop) -> Option<(Polynomial, Condition)> {
+        self.minimum_from_rank(polynomial, scope, 0)
+    }
+
+    /// Like `minimum`, but symbols of a lower rank stay.
+    fn minimum_from_rank(
+        &self,
+        mut polynomial: Polynomial,
+        scope: &Loop,
+        lowest: usize,
+    ) -> Option<(Polynomial, Condition)> {
         let mut holds = Condition::ALWAYS;
-        while let Some((_, symbol)) = polynomial.symbols().filter_map(|it| Some((self.rank(it)?, it))).max() {
+        let ranked = |symbol| Some((self.rank(symbol).filter(|&rank| rank >= lowest)?, symbol));
+        while let Some((_, symbol)) = polynomial.symbols().filter_map(ranked).max() {
             let (coefficient, rest) = polynomial.split(symbol).filter(|_| polynomial.is_small())?;
             let (variant, sign) = (&self.variants[&symbol.value], coefficient.leading_sign());
             let bound = if sign > 0 { &variant.low } else { &variant.high };
@@ -214,11 +238,36 @@ impl Nest {
 
     /// That one step along the axis moves the address further than all else can move it back.
     fn outweighs_rest(&self, difference: &Polynomial, distinct: Distinct, scope: &Loop) -> Condition {
-        let Some((stride, _)) = difference.split(distinct.first) else { return Condition::NEVER };
-        if stride.is_zero() || self.varies_in(&stride, scope) {
+        match difference.split(distinct.first) {
+            Some((stride, _)) if stride.is_zero() => self.moves_inner_bounds(difference, distinct, scope),
+            Some((stride, _)) => self.follows_stride(difference, &stride, distinct, scope),
+            None => Condition::NEVER,
+        }
+    }
+
+    /// The same where the axis only moves the bounds of inner loops, as in `for i in k * size..(k + 1) * size`. The
+    /// difference lies between its least and its greatest value, so it is enough that both follow one stride.
+    fn moves_inner_bounds(&self, difference: &Polynomial, distinct: Distinct, scope: &Loop) -> Condition {
+        let inner = self.rank(distinct.first).max(self.rank(distinct.second)).map_or(0, |rank| rank + 1);
+        let [low, high] = [1, -1].map(|sign| self.minimum_from_rank(difference.times(sign), scope, inner));
+        let Some(((low, low_holds), (negated, high_holds))) = low.zip(high) else { return Condition::NEVER };
+        let Some((stride, _)) = low.split(distinct.first) else { return Condition::NEVER };
+        let follow = [low, negated.times(-1)].map(|end| self.follows_stride(&end, &stride, distinct, scope));
+        Condition::all(follow).and(low_holds).and(high_holds)
+    }
+
+    /// That the difference is the stride times that of the counters, give or take less than one step.
+    fn follows_stride(
+        &self,
+        difference: &Polynomial,
+        stride: &Polynomial,
+        distinct: Distinct,
+        scope: &Loop,
+    ) -> Condition {
+        if stride.is_zero() || self.varies_in(stride, scope) {
             return Condition::NEVER;
         }
-        let along = &stride * &(Polynomial::symbol(distinct.first) - &Polynomial::symbol(distinct.second));
+        let along = stride * &(Polynomial::symbol(distinct.first) - &Polynomial::symbol(distinct.second));
         self.is_smaller(&(difference.clone() - &along), &stride.times(stride.leading_sign() * distinct.step), scope)
     }
 

@@ -4,10 +4,12 @@
 //! while (i + k < n)                   =>      j = i + k;  while (j < n)       with i = j - k
 //! while (i != n)                      =>      while (i < n)                   if i starts at or below n
 //! i = x - 1;  while (i <= x + 1)      =>      j = 0;  while (j <= 2)          with i = x - 1 + j
+//! while (i < n) { ..; i = i + s }     =>      k = 0;  while (k < trips)       with i still stepping beside k
 //! ```
 //!
 //! The first is exact, wrapping and all. Where nothing proves the condition of the second, a guard checks it, and a
-//! copy of the loop stays for a counter that really goes round. The third needs ranges to show that nothing wraps.
+//! copy of the loop stays for a counter that really goes round. The third needs ranges to show that nothing wraps. The
+//! fourth is for loops over blocks, as in a Fourier transform, which two cores can then share. It has a guard too.
 
 use std::cell::LazyCell;
 
@@ -28,11 +30,38 @@ const MAX_WINDOW: u32 = 9;
 /// An access that moves in each of so many iterations would leave its object.
 const TOO_MANY_TRIPS: i64 = 1 << 30;
 
-pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
+pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     // Outer loops first, since each may add a block to those around it.
     let shifted = Loop::all(f).iter().rev().filter(|lp| shift_counter(f, lp).is_some()).count();
     let has_windows = count_windows_from_zero(f);
-    order_tests(f, memory) || shifted > 0 || has_windows
+    let has_blocks = cx.machine().cores > 1 && !memory.effects.calls.is_recursive(memory.id) && count_blocks(f);
+    order_tests(f, memory) || shifted > 0 || has_windows || has_blocks
+}
+
+/// Gives a counter of its own to each loop around a single innermost one whose step is no constant.
+fn count_blocks(f: &mut Function) -> bool {
+    let mut changed = false;
+    for lp in Loop::all(f).iter().filter(|lp| lp.height() == 2 && lp.exits.len() == 1) {
+        let is_plain = |it: &Counted| it.step().is_none() && it.cond == Cond::Lt && it.offset.as_constant() == Some(0);
+        let Some(counted) = Counted::at(f, lp, lp.header).filter(is_plain) else { continue };
+        let stores = lp.insts(f).any(|inst| f.op(inst) == Op::Store);
+        if !stores || lp.has_calls(f) || lp.size(f) > MAX_GUARDED_SIZE || f.hints(lp.header).remainder {
+            continue;
+        }
+        let b = &mut Builder::at_end(f, lp.preheader(f));
+        let trips = counted.emit_back_edges(b, Type::I64);
+        let fits = Condition::Holds(b.cmp_const(Cond::Le, trips, i32::MAX.into()));
+        let (holds, trips) = (counted.is_exact_if(b).and(fits).emit(b), b.trunc(trips));
+        lp.guard(f, lp.blocks(), holds);
+        let new = add_counter(f, lp, &counted.counter, (&Linear::constant(0), 0), 1);
+        let goes_on = Builder::at_end(f, lp.header).cmp(Cond::Lt, new, trips);
+        let test = f.arg(f.terminator(lp.header), 0);
+        let body = f.succs(lp.header)[usize::from(f.succs(lp.header)[0] == counted.exit)];
+        f.set_branch(lp.header, goes_on, body, counted.exit);
+        remove_if_unused(f, test);
+        changed = true;
+    }
+    changed
 }
 
 /// Makes the tested value the counter, and works the old counter out from it.
@@ -48,14 +77,14 @@ fn shift_counter(f: &mut Function, lp: &Loop) -> Option<()> {
     if !offset.values().all(|value| lp.is_invariant(f, value)) {
         return None;
     }
-    let new = add_counter(f, lp, &old, (&offset, sign), step);
+    let new = add_counter(f, lp, &old, (&offset, sign), step.wrapping_mul(sign));
     f.replace_uses(tested, new);
     remove_if_unused(f, tested);
     replace_counter(f, lp, old.phi, &symbol(new).plus(&offset, -1).times(sign), (body, exit));
     Some(())
 }
 
-/// Adds a counter that is `offset + sign * old`.
+/// Adds a counter that starts at `offset + sign * old`, and steps by `step`.
 fn add_counter(
     f: &mut Function,
     lp: &Loop,
@@ -65,7 +94,7 @@ fn add_counter(
 ) -> Value {
     let (preheader, new) = (lp.preheader(f), f.add_phi(lp.header, Type::I32));
     let start = offset.clone().plus(&Linear::of(f, old.start), sign).emit(&mut Builder::at_end(f, preheader));
-    let next = Builder::at_end(f, lp.latch).add_const(new, step.wrapping_mul(sign).into());
+    let next = Builder::at_end(f, lp.latch).add_const(new, step.into());
     f.set_incoming(new, preheader, start);
     f.set_incoming(new, lp.latch, next);
     new
