@@ -80,6 +80,10 @@ impl Address {
 ///
 /// Unlike `Address::distance_from`, this compares them subscript by subscript: `a[1 << 30][0]` is far from `a[0][0]`.
 pub fn true_distance(f: &Function, pointer: Value, other: Value) -> Option<i64> {
+    true_byte_distance(f, pointer, other).filter(|bytes| bytes % 4 == 0).map(|bytes| bytes / 4)
+}
+
+pub fn true_byte_distance(f: &Function, pointer: Value, other: Value) -> Option<i64> {
     if pointer == other {
         return Some(0);
     }
@@ -92,7 +96,7 @@ pub fn true_distance(f: &Function, pointer: Value, other: Value) -> Option<i64> 
         let shift = x.distance_from(y).filter(|shift| shift.unsigned_abs() < MAX_SHIFT)?;
         bytes += i128::from(shift) * i128::from(stride);
     }
-    i64::try_from(bytes / 4).ok().filter(|_| bytes % 4 == 0)
+    i64::try_from(bytes).ok()
 }
 
 /// A pointer, taken apart without any wrapping between its subscripts.

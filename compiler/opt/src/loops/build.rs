@@ -1,6 +1,6 @@
 //! Builds counted loops, and takes loops apart. Nothing here checks legality.
 
-use sysyc_ir::{Block, BlockHints, Builder, Cond, Function, Type, Value};
+use sysyc_ir::{Block, BlockHints, Builder, Cond, Function, Op, Type, Value};
 
 use crate::algebra::Linear;
 use crate::edit::Region;
@@ -78,7 +78,73 @@ impl Loop {
     }
 }
 
+/// A loop over strips of another loop's iterations.
+pub struct Strips {
+    pub outer: NewLoop,
+    /// The counter's first value in a strip, and the strip's iterations. Both are computed in the outer loop's body.
+    pub first: Value,
+    pub count: Value,
+}
+
 impl Level {
+    /// Puts a loop of so many turns around this one, and leaves its values to the caller. Its exit becomes the new loop's latch.
+    pub fn repeat(&self, f: &mut Function, turns: Value) -> NewLoop {
+        let (preheader, exit) = (self.lp.preheader(f), self.counted.exit);
+        let (entry, rest) = (f.split_edge(preheader, self.lp.header), f.split_block(f.first_non_phi(exit)));
+        let span = Span { start: f.int(0), limit: turns, step: 1 };
+        let outer = NewLoop::open(f, preheader, span);
+        f.set_jump(outer.body, entry);
+        outer.close(f, exit);
+        f.set_jump(outer.exit, rest);
+        outer
+    }
+
+    /// Whether it steps by one through an exact count, and leaves nothing behind but the values that it carries.
+    pub fn can_strip_mine(&self, f: &Function) -> bool {
+        self.step.abs() == 1
+            && self.counted.is_exact
+            && self.has_one_exit()
+            && f.phis(self.counted.exit).all(|result| self.lp.carries(f, f.arg(result, 0)))
+    }
+
+    /// Cuts the loop into strips of `length` iterations, of which the last may be shorter.
+    ///
+    /// ```text
+    /// for i in 0..n { ... }      =>      for first in (0..n).step_by(length) { for i in first..min(n, first + length) { ... } }
+    /// ```
+    pub fn strip_mine(&self, f: &mut Function, length: i64) -> Strips {
+        assert!(self.can_strip_mine(f) && length > 2, "the number of strips must fit an int");
+        let (lp, exit, preheader, start) = (&self.lp, self.counted.exit, self.lp.preheader(f), self.start(f));
+        let b = &mut Builder::at_end(f, preheader);
+        let trips = self.emit_trips(b);
+        let rounded_up = b.add_const(trips, length - 1);
+        let strips = b.binary_const(Op::Div, rounded_up, length);
+        let strips = b.trunc(strips);
+        let outer = self.repeat(f, strips);
+
+        let b = &mut Builder::at_end(f, outer.body);
+        let strip = b.sext(outer.counter);
+        let done = b.mul_const(strip, length);
+        let left = b.sub(trips, done);
+        let count = b.binary_const(Op::Min, left, length);
+        let count = b.trunc(count);
+        let [skipped, steps] =
+            [(outer.counter, length), (count, 1)].map(|(x, by)| b.mul_const(x, by * i64::from(self.step)));
+        let first = b.add(start, skipped);
+        let limit = b.add(first, steps);
+
+        for phi in f.phi_list(lp.header) {
+            let (carried, is_counter) = (f.add_phi(outer.header, f.ty(phi)), phi == self.counter);
+            f.set_incoming(carried, preheader, lp.initial(f, phi));
+            f.set_incoming(carried, exit, if is_counter { limit } else { phi });
+            f.set_incoming(phi, lp.preheader(f), if is_counter { first } else { carried });
+            let results: Vec<Value> = f.phis(exit).filter(|&result| f.arg(result, 0) == phi).collect();
+            results.into_iter().for_each(|result| f.replace(result, carried));
+        }
+        self.set_limit(f, limit);
+        Strips { outer, first, count }
+    }
+
     /// Turns the loop into its body, run once for the given value of the counter.
     pub fn dissolve(&self, f: &mut Function, counter: Value) {
         let (lp, exit) = (&self.lp, self.counted.exit);

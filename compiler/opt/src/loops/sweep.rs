@@ -52,6 +52,8 @@ pub trait NestPass {
     const HEIGHTS: RangeInclusive<u32>;
     /// Whether a nest may make calls that write. Their accesses are then among its own.
     const TAKES_CALLS: bool = false;
+    /// Whether so few nests are of its kind that one which cannot even be described needs no remark.
+    const IS_RARE: bool = false;
 
     /// `Ok(None)` is for a nest that is not of the pass's kind, and needs no remark.
     fn visit(&mut self, f: &mut Function, site: &Site, nest: &Nest) -> Result<Option<Done>, Refusal>;
@@ -103,6 +105,9 @@ fn sweep_function<Pass: NestPass>(
         let line = root.line(f);
         site.globals = import_globals(f, root, site.footprints);
         let nest = Nest::new(f, &loops, root, site.facts(header));
+        if nest.is_err() && Pass::IS_RARE {
+            continue;
+        }
         match nest.and_then(|nest| pass.visit(f, &site, &nest)) {
             Ok(Some(done)) => {
                 changed = true;

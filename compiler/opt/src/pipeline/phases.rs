@@ -43,7 +43,7 @@ pub const PHASES: &[Phase] = &[
         "peel-round induction-variables dead-rounds first-round closed-forms invariant-loops tabulate likely-size sccp TIDY",
     ]},
     Phase { name: "nests", expects: Form::Source, steps: &[
-        "cold-loops fuse collapse parallelize-tasks parallelize parallelize-recursion TIDY",
+        "cold-loops fuse collapse contract time-skew parallelize-tasks parallelize parallelize-recursion TIDY",
         "tile interchange split TIDY",
         "licm unroll-and-jam wavefront overlap fill interleave TIDY",
     ]},
@@ -65,7 +65,7 @@ pub const PHASES: &[Phase] = &[
         "licm strength-reduction unroll lftr TIDY",
         "unroll-full sccp cfg ranges TIDY",
         "software-pipeline TIDY",
-        "licm sink early-loads short-fills records prefetch-streams unused exclusive",
+        "licm sink early-loads short-fills records narrow-lanes dce prefetch-streams unused exclusive",
         "legalize products gvn licm branches sink cfg old-values",
     ]},
 ];
@@ -92,6 +92,8 @@ const ORDER: &[(&str, &str, &str)] = &[
     ("dead-rounds", "first-round", "a copy of the first round would run beside the last, where one is enough"),
     ("cold-loops", "parallelize", "it says which loops may grow"),
     ("fuse", "parallelize", "loops in different functions cannot be fused"),
+    ("contract", "parallelize", "only a table that no other function reaches is contracted"),
+    ("time-skew", "parallelize", "it cannot look into a fork, and both cores can then share each band"),
     ("parallelize-tasks", "parallelize", "a loop that holds a fork cannot be shared, and outer loops gain most"),
     ("parallelize", "parallelize-recursion", "a loop around a recursion gains more than the recursion's halves"),
     ("parallelize", "tile", "each core then tiles its own part, and packs its own panels"),
@@ -118,6 +120,7 @@ const ORDER: &[(&str, &str, &str)] = &[
     ),
     ("interchange", "reshape", "only the walks down columns that no reordering cures are worth a new layout"),
     ("lftr", "records", "the loop passes count in words, and take a narrow access for a call"),
+    ("records", "narrow-lanes", "it joins the accesses that narrowing has made"),
     ("records", "prefetch-streams", "the fields of a record are one stream"),
     ("simplify", "old-values", "simplifying would fold its two additions back together"),
 ];

@@ -70,6 +70,7 @@ const PASSES: &[Pass] = passes! {
     "parallelize-tasks" Module parallel::tasks::run, "share a loop between two cores, with private arrays and a log of what must keep its order";
     "parallelize" | "threads" Module parallel::loops::run, "split independent loops between two cores";
     "parallelize-recursion" Module parallel::recursion::run, "run the two halves of a divide and conquer on two cores";
+    "time-skew" Module nest::time_skew::run, "take each band of large arrays through many time steps at once";
     "tile" Module nest::tile::run, "reorder nests into register-tiled kernels over packed panels";
     "interchange" Module nest::interchange::run, "exchange loops that walk down columns";
     "unroll-and-jam" | "jam" Module nest::tile::run_jam, "run several iterations of an outer loop in step";
@@ -86,8 +87,10 @@ const PASSES: &[Pass] = passes! {
 
     "static-arrays" Module layout::statics::run, "make globals of the large arrays of main";
     "powers-of-two" Module interproc::powers::run, "shift where the whole program shows a divisor to be a power of two";
+    "contract" Module layout::contract::run, "keep only the last rows of a table whose other rows are never read again";
     "reshape" Module layout::rows::run, "transpose a matrix that is walked by columns, or pad its rows";
     "records" Module layout::records::run, "join arrays into records, and store small ints in bytes or halfwords";
+    "narrow-lanes" WithMemory layout::lanes::run, "give vectors over bytes and halfwords 16 or 8 lanes";
     "prefetch" WithMemory prefetch::indirect::run, "prefetch what later iterations reach through subscripts and lists";
     "prefetch-streams" WithMemory prefetch::streams::run, "prefetch the walks that the hardware does not follow";
 

@@ -12,7 +12,8 @@ pub struct Array {
     pub globals: Vec<GlobalId>,
     /// The elements of the longest.
     pub length: u32,
-    /// What its elements fit in.
+    /// The values of its elements, and what those fit in.
+    pub range: Option<(i32, i32)>,
     pub narrow: Option<Narrow>,
     /// Some library call clears a whole global, which must therefore stay by itself.
     pub is_cleared: bool,
@@ -43,7 +44,7 @@ impl Array {
                 sites.push((id, user));
             }
         }
-        Some(Array { globals: family.globals, length, narrow, is_cleared, pointers: family.pointers, sites })
+        Some(Array { globals: family.globals, length, range, narrow, is_cleared, pointers: family.pointers, sites })
     }
 
     /// The bytes of an element in a record.

@@ -45,6 +45,9 @@ pub fn rewrite(module: &mut Module, array: &Array, field: Field, new_globals: &B
             }
             Op::Load => {
                 let loaded = field.load(b, b.f.ty(inst), args[0]);
+                if b.f.callee(loaded).is_some() {
+                    b.f.set_known_range(loaded, array.range);
+                }
                 b.f.replace(inst, loaded);
             }
             Op::Store => {

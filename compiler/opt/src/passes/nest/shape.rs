@@ -5,7 +5,7 @@
 use rustc_hash::FxHashSet;
 use sysyc_ir::{Function, LANES, Machine, Op, Type, Value};
 
-use crate::loops::{Access, InductionVariable, Level, Loop, Nest, Varying, recurrence_time};
+use crate::loops::{Access, InductionVariable, Level, Loop, Nest, Varying, chain_time, recurrence_time};
 
 const MAX_ROWS: usize = 4;
 const MAX_GROUPS: usize = 8;
@@ -103,7 +103,8 @@ impl Model {
             }
         }
         let trips = (rows.map(|rows| nest.constant_trips(rows.level)), nest.constant_trips(columns.level));
-        Model { machine, in_vectors, items, latency: recurrence_time(f, inner, machine) as f32, trips }
+        let latency = recurrence_time(f, inner, machine).max(time_through_memory(f, nest, inner, machine));
+        Model { machine, in_vectors, items, latency: latency as f32, trips }
     }
 
     /// The best shape, and how many times faster it is than the plain loop.
@@ -207,6 +208,19 @@ impl Item {
     fn copies(&self, shape: Shape) -> usize {
         (if self.by_row { shape.rows } else { 1 }) * if self.by_column { shape.groups } else { 1 }
     }
+}
+
+/// The cycles of the longest recurrence from a store to the next iteration's load, as in `c[k] = c[k - 1] * x`.
+pub fn time_through_memory(f: &Function, nest: &Nest, inner: &Loop, machine: Machine) -> u32 {
+    let (Some(level), insts) = (nest.level(inner.header), inner.insts(f).collect::<Vec<_>>()) else { return 0 };
+    let own = || nest.accesses.iter().filter(|access| inner.contains(access.block));
+    let pairs = own().filter(|it| !it.is_store).flat_map(|load| own().map(move |store| (load, store)));
+    let is_handed_on = |(load, store): &(&Access, &Access)| {
+        store.is_store && store.base == load.base && nest.later(&load.words, level, 1).as_ref() == Some(&store.words)
+    };
+    let time =
+        |(load, store): (&Access, &Access)| chain_time(f, &insts, (load.inst, f.arg(store.inst, 0)), false, machine);
+    pairs.filter(is_handed_on).map(time).max().unwrap_or(0)
 }
 
 /// What the loop stores, tests and carries, and all that goes into it, leaving out addresses and counters.

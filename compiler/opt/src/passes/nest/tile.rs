@@ -16,7 +16,8 @@ use sysyc_ir::{Block, Builder, FuncId, Function, LANES, Machine, Module, Op, Val
 use super::flatten::flatten;
 use super::jam::{Lanes, fits_vectors, jam};
 use super::pack::{PANEL_WORDS, Panel, find_panels, pack_panels};
-use super::shape::{Model, Shape, Side};
+use super::scratch::{COPIES, Scratch};
+use super::shape::{Model, Shape, Side, time_through_memory};
 use crate::algebra::round_down;
 use crate::analysis::is_covered_by;
 use crate::edit::Region;
@@ -73,9 +74,15 @@ impl<const REORDERS: bool> NestPass for Tiler<REORDERS> {
             }
             let is_free = nest.check_repeatable(f, root, axis).and_then(|()| can_cut(f, nest, root, axis));
             match is_free.map(|()| nest.independence(root, axis)) {
-                Ok(condition) if condition.is_never() => outcome = Err("its iterations depend on each other"),
+                Ok(condition) if condition.is_never() => match Scratch::find(f, site, nest, axis).filter(|_| !REORDERS)
+                {
+                    Some((scratch, holds)) => {
+                        return self.attempt(f, site, nest, (axis, holds), Some(scratch)).map(Some);
+                    }
+                    None => outcome = Err("its iterations depend on each other"),
+                },
                 // A draft leaves the description of the nest out of date, so there is only one.
-                Ok(condition) => return self.attempt(f, site, nest, axis, condition).map(Some),
+                Ok(condition) => return self.attempt(f, site, nest, (axis, condition), None).map(Some),
                 Err(why) => outcome = Err(why),
             }
         }
@@ -89,8 +96,8 @@ impl<const REORDERS: bool> Tiler<REORDERS> {
         f: &mut Function,
         site: &Site,
         nest: &Nest,
-        axis: &Axis,
-        is_independent: Condition,
+        (axis, is_independent): (&Axis, Condition),
+        scratch: Option<Scratch>,
     ) -> Result<Done, Refusal> {
         let (remark, _) = Draft::attempt(f, site, nest, |draft| {
             draft.require(is_independent);
@@ -99,13 +106,17 @@ impl<const REORDERS: bool> Tiler<REORDERS> {
             let axis = draft.copy_of(&copy, axis)?;
             move_outward(draft.f, &copy, copy.root(), &axis);
             let rows = if REORDERS { move_rows_outward(draft)? } else { None };
-            self.build(draft, rows)
+            let Some(scratch) = scratch else { return self.build(draft, rows, usize::MAX) };
+            let copying = scratch.expand(draft, self.options.minimum_thresholds)?;
+            let remark = self.build(draft, rows, COPIES)?;
+            copying.finish(draft);
+            Ok(remark + ", with private scratch arrays")
         })?;
         Ok(Done { remark, look_inside: false })
     }
 
     /// The root of the draft is the loop over columns, and `rows` heads the loop over rows.
-    fn build(&mut self, draft: &mut Draft, rows: Option<Block>) -> Result<String, Refusal> {
+    fn build(&mut self, draft: &mut Draft, rows: Option<Block>, most_lanes: usize) -> Result<String, Refusal> {
         let machine = self.options.machine;
         let nest = draft.nest()?;
         promote_accumulators(draft, &nest);
@@ -129,7 +140,7 @@ impl<const REORDERS: bool> Tiler<REORDERS> {
         if !in_vectors && !self.options.minimum_thresholds {
             check_scalar_profit(f, &nest, machine, gain)?;
         }
-        let count = shape.groups * if in_vectors { LANES } else { 1 };
+        let count = most_lanes.min(shape.groups * if in_vectors { LANES } else { 1 });
         let lanes = Lanes { count, in_vectors, private: self.pack(draft, &nest, &panels, count)? };
         if let Some(rows) = down.filter(|_| shape.rows > 1) {
             let lanes = Lanes { count: shape.rows, in_vectors: false, private: None };
@@ -226,7 +237,8 @@ fn check_scalar_profit(f: &Function, nest: &Nest, machine: Machine, gain: f32) -
         let stride = nest.level(inner.header).and_then(|level| access.stride(level)?.as_constant());
         inner.contains(access.block) && stride.is_none_or(|words| words.abs() > 1)
     };
-    if machine.vectors && !f.phis(inner.header).any(is_serial) && !nest.accesses.iter().any(is_strided) {
+    let waits = f.phis(inner.header).any(is_serial) || time_through_memory(f, nest, inner, machine) > 2;
+    if machine.vectors && !waits && !nest.accesses.iter().any(is_strided) {
         return Err("its inner loop is left to the vectorizer");
     }
     let has_branches = inner.blocks()[1..].iter().any(|&block| f.op(f.terminator(block)) != Op::Jump);
