@@ -1,6 +1,6 @@
 //! Finds the directions along which a nest might be cut into parts.
 
-use sysyc_ir::Function;
+use sysyc_ir::{Builder, Function, Type, Value};
 
 use crate::Refusal;
 use crate::algebra::Polynomial;
@@ -39,6 +39,13 @@ impl Access {
     pub fn stride(&self, level: &Level) -> Option<Polynomial> {
         Some(self.words.split(level.counter)?.0.times(level.step.into()))
     }
+
+    /// Makes the load or store go to so many words from another base. The builder must stand before it.
+    pub fn redirect(&self, b: &mut Builder, base: Value, words: &Polynomial) {
+        let offset = words.emit(b, Type::I32);
+        let (pointer, at) = (b.index(base, offset, 4), b.f.args(self.inst).len() - 1);
+        b.f.set_arg(self.inst, at, pointer);
+    }
 }
 
 impl Nest {
@@ -73,11 +80,16 @@ impl Nest {
     }
 
     /// That no loop around the whole axis is empty, which would leave it to run for nothing once it is moved outward.
-    pub fn is_reached(&self, axis: &Axis) -> Condition {
-        let is_around =
-            |level: &&Level| !axis.is(&level.lp) && axis.levels.iter().all(|inner| level.lp.contains(inner.lp.header));
-        let conditions = self.levels.iter().filter(is_around).map(|level| self.has_iterations(level));
-        Condition::all(conditions.filter(|it| self.outlook(it) == Outlook::Likely))
+    pub fn is_reached(&self, axis: &Axis) -> Result<Condition, Refusal> {
+        let is_around = |lp: &&Loop| !axis.is(lp) && axis.levels.iter().all(|inner| lp.contains(inner.lp.header));
+        let around: Option<Vec<&Level>> = self.loops.iter().filter(is_around).map(|lp| self.level(lp.header)).collect();
+        let around = around.ok_or("a loop that is not counted might never get to the inner one")?;
+        Ok(Condition::all(around.into_iter().map(|level| self.usually_has_iterations(level))))
+    }
+
+    /// `has_iterations`, unless the level is empty now and then, as at the tip of a triangle.
+    pub fn usually_has_iterations(&self, level: &Level) -> Condition {
+        Some(self.has_iterations(level)).filter(|it| self.outlook(it) == Outlook::Likely).unwrap_or(Condition::ALWAYS)
     }
 
     /// Adds, for each store outside of `seed`, the loop that moves it most like `seed` moves `model`.

@@ -293,10 +293,9 @@ impl Window<'_> {
         }
         for access in nest.accesses.iter().filter(|access| access.base == table) {
             let b = &mut Builder::before(f, access.inst);
-            let (row, offset) = (b.sub(rows.counter, strips.first), self.shape.offset(access, rows).emit(b, Type::I32));
+            let row = b.sub(rows.counter, strips.first);
             let row = row_of(b, self.window, row, 0);
-            let (pointer, at) = (b.index(row, offset, 4), b.f.args(access.inst).len() - 1);
-            f.set_arg(access.inst, at, pointer);
+            access.redirect(b, row, &self.shape.offset(access, rows));
         }
         // A short strip's last rows may overlap its first, which a copy that goes upwards allows.
         let kept_words = f.int((kept * columns) as i32);

@@ -2,7 +2,8 @@
 //!
 //! An access may run past its row into the next. So if each outer step moves every address as far as a whole run of
 //! the inner loop does, the first run can simply go on to the end. The accesses keep their order. Their number fits
-//! an `i32`, since one of them moves through a single object.
+//! an `i32`, since one of them moves through a single object. A subscript may still wrap on the way to a word that
+//! the program does access, so such an address is made afresh from its offset, which cannot.
 //!
 //! ```text
 //! for i in 0..n { for j in 0..64 { a[i][j] } }      =>      for j in 0..n * 64 { a[0][j] }
@@ -15,7 +16,7 @@ use sysyc_ir::{Builder, Function, Op, Value};
 
 use crate::Context;
 use crate::algebra::Polynomial;
-use crate::analysis::Memory;
+use crate::analysis::{Memory, subscripts};
 use crate::loops::{Access, Facts, Level, Loop, Nest, only_inner, plain_level, value_ranges};
 
 /// A start near zero and a short stride keep the flat counter from wrapping.
@@ -23,14 +24,19 @@ const SMALL: i128 = 1 << 16;
 
 pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     let pairs = collapsible(f, memory);
-    for (outer, inner) in &pairs {
+    // Collapsing one nest replaces values that the offsets of another may mention.
+    for access in pairs.iter().flat_map(|(_, _, doubtful)| doubtful) {
+        access.redirect(&mut Builder::before(f, access.inst), access.base, &access.words);
+    }
+    for (outer, inner, _) in &pairs {
         cx.applied(outer.lp.line(f), "collapsed with its inner loop, as the rows are contiguous");
         collapse(f, outer, inner);
     }
     !pairs.is_empty()
 }
 
-fn collapsible(f: &mut Function, memory: &Memory) -> Vec<(Level, Level)> {
+/// Each nest, with the accesses whose subscripts might wrap.
+fn collapsible(f: &mut Function, memory: &Memory) -> Vec<(Level, Level, Vec<Access>)> {
     let loops = Loop::all(f);
     let ranges = LazyCell::new(|| value_ranges(f));
     let mut pairs = Vec::new();
@@ -44,7 +50,8 @@ fn collapsible(f: &mut Function, memory: &Memory) -> Vec<(Level, Level)> {
         let Ok(nest) = Nest::new(f, &loops, lp, Facts::new(memory, &ranges, lp.preheader(f))) else { continue };
         let walking: Vec<&Access> = nest.accesses.iter().filter(|access| walking.contains(&access.inst)).collect();
         if are_contiguous(f, &nest, &outer, &inner, &walking) {
-            pairs.push((outer, inner));
+            let doubtful = may_wrap(f, &inner, &walking);
+            pairs.push((outer, inner, doubtful));
         }
     }
     pairs
@@ -101,6 +108,17 @@ fn are_contiguous(f: &Function, nest: &Nest, outer: &Level, inner: &Level, acces
     };
     let always_moves = |access: &&Access| along_row(access) != Some(0) && inner.lp.always_runs(access.block);
     accesses.iter().all(continues_row) && accesses.iter().any(always_moves)
+}
+
+/// A subscript is safe if it alone moves its access, and no faster than an access that is always made.
+fn may_wrap(f: &Function, inner: &Level, accesses: &[&Access]) -> Vec<Access> {
+    let speed = |access: &Access| access.stride(inner).and_then(|stride| stride.as_constant()).map(i128::abs);
+    let fastest = accesses.iter().filter(|access| inner.lp.always_runs(access.block)).filter_map(|it| speed(it)).max();
+    let is_doubtful = |access: &&Access| {
+        let steps = subscripts(f, f.access(access.inst).expect("a load or store").0);
+        steps.filter(|step| !inner.lp.is_invariant(f, step.value)).count() > 1 || speed(access) > fastest
+    };
+    accesses.iter().copied().filter(is_doubtful).cloned().collect()
 }
 
 fn collapse(f: &mut Function, outer: &Level, inner: &Level) {

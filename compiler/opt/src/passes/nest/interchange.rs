@@ -56,7 +56,7 @@ impl NestPass for Interchange {
         }
         Draft::attempt(f, site, nest, |draft| {
             draft.require(condition);
-            draft.require(nest.is_reached(axis));
+            draft.require(nest.is_reached(axis)?);
             let copy = draft.nest()?;
             let axis = draft.copy_of(&copy, axis)?;
             move_outward(draft.f, &copy, copy.root(), &axis);

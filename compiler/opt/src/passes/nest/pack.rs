@@ -61,10 +61,9 @@ fn panel_for<'a>(draft: &Draft, nest: &'a Nest, columns: &Level, load: &'a Acces
         return None;
     }
     let mut condition = nest.is_counted(level).and(nest.is_safe_ahead_of(draft.f, &draft.site.memory, load, repeater));
-    // The loop that repeats might not run at all.
-    if !root.always_runs(repeater.header) {
-        condition = condition.and(nest.is_always_safe(draft.f, &draft.site.memory, load));
-    }
+    // The column must not be copied for a loop that then does not run.
+    let repeats = nest.level(repeater.header).filter(|_| root.always_runs(repeater.header))?;
+    condition.require(nest.usually_has_iterations(repeats));
     let mut stores = Vec::new();
     for store in nest.stores().filter(|store| nest.may_be_same_object(load, store)) {
         let picks_row = |other: &&Level| {

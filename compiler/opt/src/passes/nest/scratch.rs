@@ -78,16 +78,17 @@ impl Scratch {
             let lane = b.and_const(level.counter, COPIES as i64 - 1);
             let copy = copy_for(b, copies, words, lane);
             for access in nest.accesses.iter().filter(|access| access.base == array) {
-                let b = &mut Builder::before(f, access.inst);
-                let offset = access.words.emit(b, Type::I32);
-                let (pointer, at) = (b.index(copy, offset, 4), b.f.args(access.inst).len() - 1);
-                f.set_arg(access.inst, at, pointer);
+                access.redirect(&mut Builder::before(f, access.inst), copy, &access.words);
                 // The gaps hold anything.
                 f.set_known_range(access.inst, None);
             }
             arrays.push((array, words, copies));
         }
         Ok(Copying { arrays, last_lane, after: f.split_edge(level.lp.header, level.counted.exit) })
+    }
+
+    pub fn words_of_copies(&self) -> u32 {
+        self.0.iter().map(|&(_, words)| COPIES as u32 * (words + GAP_WORDS)).sum()
     }
 
     fn emit_is_worthwhile(&self, b: &mut Builder, nest: &Nest) -> Value {

@@ -36,18 +36,30 @@ const MIN_GAIN: f32 = 1.15;
 const MIN_ITERATIONS: i128 = 256;
 /// Bounds the stack that panels take along one chain of calls.
 const MAX_PANELS: usize = 8;
+/// Likewise for copies of scratch arrays.
+const MAX_SCRATCH_WORDS: u32 = 1 << 15;
 
 pub fn run(module: &mut Module, cx: &mut Context) -> bool {
-    sweep(module, cx, &mut Tiler::<true> { options: cx.options, private_arrays: FxHashMap::default() })
+    sweep(
+        module,
+        cx,
+        &mut Tiler::<true> { options: cx.options, private_arrays: FxHashMap::default(), scratch_words: 0 },
+    )
 }
 
 pub fn run_jam(module: &mut Module, cx: &mut Context) -> bool {
-    sweep(module, cx, &mut Tiler::<false> { options: cx.options, private_arrays: FxHashMap::default() })
+    sweep(
+        module,
+        cx,
+        &mut Tiler::<false> { options: cx.options, private_arrays: FxHashMap::default(), scratch_words: 0 },
+    )
 }
 
 struct Tiler<const REORDERS: bool> {
     options: Options,
     private_arrays: FxHashMap<FuncId, Value>,
+    /// The words of stack that copies of scratch arrays take so far, in all functions.
+    scratch_words: u32,
 }
 
 impl<const REORDERS: bool> NestPass for Tiler<REORDERS> {
@@ -65,6 +77,7 @@ impl<const REORDERS: bool> NestPass for Tiler<REORDERS> {
         let mut axes = nest.axes(root);
         axes.retain(|axis| if REORDERS { has_reuse(f, nest, axis) } else { axis.is(root) });
         axes.sort_by_key(|axis| nest.accesses.iter().filter(|access| axis.is_contiguous(access)).count());
+        let may_copy = !REORDERS && self.scratch_words < MAX_SCRATCH_WORDS;
         let mut outcome = Ok(None);
         for axis in axes.iter().rev() {
             // The test would be made again for every strip. Only the reuse of a matrix product is worth that stake.
@@ -74,13 +87,14 @@ impl<const REORDERS: bool> NestPass for Tiler<REORDERS> {
             }
             let is_free = nest.check_repeatable(f, root, axis).and_then(|()| can_cut(f, nest, root, axis));
             match is_free.map(|()| nest.independence(root, axis)) {
-                Ok(condition) if condition.is_never() => match Scratch::find(f, site, nest, axis).filter(|_| !REORDERS)
-                {
-                    Some((scratch, holds)) => {
-                        return self.attempt(f, site, nest, (axis, holds), Some(scratch)).map(Some);
+                Ok(condition) if condition.is_never() => {
+                    match Scratch::find(f, site, nest, axis).filter(|_| may_copy) {
+                        Some((scratch, holds)) => {
+                            return self.attempt(f, site, nest, (axis, holds), Some(scratch)).map(Some);
+                        }
+                        None => outcome = Err("its iterations depend on each other"),
                     }
-                    None => outcome = Err("its iterations depend on each other"),
-                },
+                }
                 // A draft leaves the description of the nest out of date, so there is only one.
                 Ok(condition) => return self.attempt(f, site, nest, (axis, condition), None).map(Some),
                 Err(why) => outcome = Err(why),
@@ -101,7 +115,7 @@ impl<const REORDERS: bool> Tiler<REORDERS> {
     ) -> Result<Done, Refusal> {
         let (remark, _) = Draft::attempt(f, site, nest, |draft| {
             draft.require(is_independent);
-            draft.require(nest.is_reached(axis));
+            draft.require(nest.is_reached(axis)?);
             let copy = draft.nest()?;
             let axis = draft.copy_of(&copy, axis)?;
             move_outward(draft.f, &copy, copy.root(), &axis);
@@ -110,6 +124,7 @@ impl<const REORDERS: bool> Tiler<REORDERS> {
             let copying = scratch.expand(draft, self.options.minimum_thresholds)?;
             let remark = self.build(draft, rows, COPIES)?;
             copying.finish(draft);
+            self.scratch_words += scratch.words_of_copies();
             Ok(remark + ", with private scratch arrays")
         })?;
         Ok(Done { remark, look_inside: false })
@@ -209,7 +224,7 @@ fn move_rows_outward(draft: &mut Draft) -> Result<Option<Block>, Refusal> {
         {
             continue;
         }
-        let condition = nest.independence(scope, &axis).and(nest.is_reached(&axis));
+        let condition = nest.independence(scope, &axis).and(nest.is_reached(&axis).unwrap_or(Condition::NEVER));
         if nest.outlook(&condition) == Outlook::Likely && draft.require(condition) {
             let preheader = scope.preheader(draft.f);
             move_outward(draft.f, &nest, scope, &axis);
