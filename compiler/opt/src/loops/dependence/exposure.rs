@@ -32,7 +32,7 @@ struct Filled<'a> {
 }
 
 /// The blocks from which an iteration of `lp` can get to `block` without passing one of `barriers`.
-fn blocks_before(f: &Function, lp: &Loop, block: Block, barriers: &[Block]) -> FxHashSet<Block> {
+pub fn blocks_before(f: &Function, lp: &Loop, block: Block, barriers: &[Block]) -> FxHashSet<Block> {
     let (mut found, mut work) = (FxHashSet::default(), vec![block]);
     while let Some(next) = work.pop() {
         if next != lp.header {

@@ -12,4 +12,4 @@ mod range_test;
 mod samples;
 mod slices;
 
-pub use self::{axis::*, describe::*, footprint::*, lanes::*, nest::*, overlap::*, samples::*, slices::*};
+pub use self::{axis::*, describe::*, exposure::*, footprint::*, lanes::*, nest::*, overlap::*, samples::*, slices::*};

@@ -15,16 +15,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use sysyc_ir::{Builder, Cond, Function, Module, Op, Type, Value};
+use sysyc_ir::{Block, Builder, Cond, Function, Module, Op, Type, Value};
 
 use crate::algebra::Polynomial;
-use crate::loops::{Access, Condition, Done, Level, Loop, Nest, NestPass, Outlook, Site, sweep};
+use crate::loops::{Access, Condition, Done, Level, Loop, Nest, NestPass, Outlook, Site, blocks_before, sweep};
 use crate::{Context, Refusal};
 
 /// The time steps that a band goes through at once. The second is for testing.
 const STEPS: [i64; 2] = [24, 3];
 const MAX_SWEEPS: usize = 8;
 const MAX_WINDOW: i128 = 9;
+const MIN_ROWS_IN_BAND: i64 = 6;
 /// With these limits no position or shift comes near `FAR`, and no sum of such overflows.
 const MAX_STRIDE: i128 = 1 << 20;
 const MAX_OFFSET: i128 = 1 << 48;
@@ -71,53 +72,74 @@ impl NestPass for TimeSkew {
         if !time.can_strip_mine(f) || f.phis(time.lp.header).count() > 1 {
             return Err("it carries more than a plain counter");
         }
-        let (sweeps, holds) = self.sweeps(f, nest, time)?;
+        let (sweeps, holds) = sweeps(f, nest, time)?;
         let arrays = sizes.len() as i64;
+        let band = cache_words / 2 / arrays;
+        if !self.is_eager {
+            check_profit(f, nest, time, &sweeps, band)?;
+        }
         let plan = match self.is_eager {
             true => Plan { steps: STEPS[1], band: 0, spans: 0..=4 * longest + 64 },
-            false => {
-                Plan { steps: STEPS[0], band: cache_words / 2 / arrays, spans: cache_words / arrays..=2 * longest }
-            }
+            false => Plan { steps: STEPS[0], band, spans: cache_words / arrays..=2 * longest },
         };
         plan.apply(f, time, &sweeps, &holds);
         Ok(Some(Done { remark: "blocked in time, for the second-level cache".into(), look_inside: false }))
     }
 }
 
-impl TimeSkew {
-    /// In the order in which they run, with the condition under which their hulls are true.
-    fn sweeps<'a>(&self, f: &Function, nest: &'a Nest, time: &Level) -> Result<(Vec<Sweep<'a>>, Condition), Refusal> {
-        let is_written = |access: &&Access| nest.stores().any(|store| nest.may_be_same_object(store, access));
-        let accesses: Vec<&Access> = nest.accesses.iter().filter(is_written).collect();
-        if accesses.iter().any(|a| accesses.iter().any(|b| a.base != b.base && nest.may_be_same_object(a, b))) {
-            return Err("its arrays may overlap");
+/// In the order in which they run, with the condition under which their hulls are true.
+fn sweeps<'a>(f: &Function, nest: &'a Nest, time: &Level) -> Result<(Vec<Sweep<'a>>, Condition), Refusal> {
+    let is_written = |access: &&Access| nest.stores().any(|store| nest.may_be_same_object(store, access));
+    let accesses: Vec<&Access> = nest.accesses.iter().filter(is_written).collect();
+    if accesses.iter().any(|a| accesses.iter().any(|b| a.base != b.base && nest.may_be_same_object(a, b))) {
+        return Err("its arrays may overlap");
+    }
+    let forest = &time.lp.forest;
+    if accesses.iter().any(|access| forest.innermost(access.block) == Some(time.lp.id)) {
+        return Err("it touches its arrays between the sweeps");
+    }
+    if nest.calls.iter().any(|&call| forest.innermost(f.home(call)) == Some(time.lp.id)) {
+        return Err("a call would be repeated");
+    }
+    let children = forest.children(time.lp.id);
+    if children.len() > MAX_SWEEPS {
+        return Err("it has too many sweeps");
+    }
+    let headers = forest.order().iter().filter(|&&block| children.iter().any(|&id| forest.header(id) == block));
+    let (mut sweeps, mut holds) = (Vec::new(), Condition::ALWAYS);
+    for &header in headers {
+        let is_plain = |it: &&Level| it.step == 1 && it.counted.is_exact && it.has_one_exit();
+        let level = nest.level(header).filter(is_plain).ok_or("a sweep does not count up by one")?;
+        if f.phis(header).count() > 1 || f.phis(level.counted.exit).count() > 0 {
+            return Err("a sweep carries a value");
         }
-        let forest = &time.lp.forest;
-        if accesses.iter().any(|access| forest.innermost(access.block) == Some(time.lp.id)) {
-            return Err("it touches its arrays between the sweeps");
+        let own = accesses.iter().copied().filter(|access| level.lp.contains(access.block));
+        sweeps.push(Sweep::of(nest, level, own, &mut holds).ok_or("a sweep does not walk its arrays alike")?);
+    }
+    if nest.outlook(&holds) == Outlook::Hopeless { Err("its subscripts might wrap") } else { Ok((sweeps, holds)) }
+}
+
+/// Every step must be bound by memory, and long enough to repay its visit to every band.
+fn check_profit(f: &Function, nest: &Nest, time: &Level, sweeps: &[Sweep], band: i64) -> Result<(), Refusal> {
+    for Sweep { level, stride, .. } in sweeps {
+        let (low, high) = nest.counter_range(level);
+        if nest.varies_in(low, &time.lp) || nest.varies_in(high, &time.lp) {
+            return Err("the range of a sweep moves");
+        } else if MIN_ROWS_IN_BAND * stride > band {
+            return Err("a band would hold too few rows");
+        } else if nest.level_independence(level).is_none() {
+            return Err("a sweep waits for its own results, and not for memory");
+        } else if nest.loops.iter().any(|lp| level.lp.contains(lp.header) && reuses_words(nest, lp)) {
+            return Err("a sweep works too long on each word to wait for memory");
         }
-        let children = forest.children(time.lp.id);
-        if children.len() > MAX_SWEEPS {
-            return Err("it has too many sweeps");
-        }
-        let headers = forest.order().iter().filter(|&&block| children.iter().any(|&id| forest.header(id) == block));
-        let (mut sweeps, mut holds) = (Vec::new(), Condition::ALWAYS);
-        for &header in headers {
-            let is_plain = |it: &&Level| it.step == 1 && it.counted.is_exact && it.has_one_exit();
-            let level = nest.level(header).filter(is_plain).ok_or("a sweep does not count up by one")?;
-            if f.phis(header).count() > 1 || f.phis(level.counted.exit).count() > 0 {
-                return Err("a sweep carries a value");
-            }
-            if !self.is_eager && nest.level_independence(level).is_none() {
-                return Err("a sweep waits for its own results, and not for memory");
-            }
-            if !self.is_eager && nest.loops.iter().any(|lp| level.lp.contains(lp.header) && reuses_words(nest, lp)) {
-                return Err("a sweep works too long on each word to wait for memory");
-            }
-            let own = accesses.iter().copied().filter(|access| level.lp.contains(access.block));
-            sweeps.push(Sweep::of(nest, level, own, &mut holds).ok_or("a sweep does not walk its arrays alike")?);
-        }
-        if nest.outlook(&holds) == Outlook::Hopeless { Err("its subscripts might wrap") } else { Ok((sweeps, holds)) }
+    }
+    // As where even and odd steps exchange the roles of two arrays.
+    let are_alike = sweeps.iter().all(|it| (&it.counters, it.stride) == (&sweeps[0].counters, sweeps[0].stride));
+    let headers: Vec<Block> = sweeps.iter().map(|sweep| sweep.level.lp.header).collect();
+    let one_runs = !blocks_before(f, &time.lp, time.lp.latch, &headers).contains(&time.lp.header);
+    match are_alike && one_runs || headers.iter().all(|&header| time.lp.always_runs(header)) {
+        true => Ok(()),
+        false => Err("a sweep stands under a test"),
     }
 }
 
@@ -181,7 +203,7 @@ struct Plan {
     steps: i64,
     /// The width of a band in words, or 0 for as little as makes sense.
     band: i64,
-    /// The words that the sweeps must walk for bands to pay.
+    /// For bands to pay: the fewest words that the longest sweep must walk, and the most that all may span.
     spans: RangeInclusive<i64>,
 }
 
@@ -197,13 +219,15 @@ impl Plan {
             })
         });
         let ends: Vec<[Value; 2]> = ends.collect();
+        let lengths: Vec<Value> = ends.iter().map(|&[low, high]| b.sub(high, low)).collect();
+        let longest = lengths.into_iter().reduce(|x, y| b.binary(Op::Max, x, y)).expect("a sweep");
         let [first, last] = emit_hull(b, ends);
         let (span, drift) = (b.sub(last, first), b.mul_const(per_step, self.steps));
         let twice = b.add(per_step, per_step);
         let width = if self.band > 0 { b.f.constant(Type::I64, self.band) } else { b.add_const(twice, 5) };
         let tests = [
             b.cmp(Cond::Le, twice, width),
-            b.cmp_const(Cond::Ge, span, *self.spans.start()),
+            b.cmp_const(Cond::Ge, longest, *self.spans.start()),
             b.cmp_const(Cond::Le, span, *self.spans.end()),
         ];
         let pays = Condition::tests(b.f, &tests).and(holds.clone()).emit(b);
