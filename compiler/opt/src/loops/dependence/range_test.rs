@@ -76,6 +76,14 @@ impl Nest {
         self.minimum(low.clone() - high, self.root()).map(|(least, _)| least.times(-1))
     }
 
+    /// Like `longest_span`, for a guess at work: only if each iteration of the root runs the level, step by step to its end.
+    pub fn sure_span(&self, level: &Level) -> Option<Polynomial> {
+        let mut inner = level.lp.header;
+        let mut around = self.loops.iter().rev().filter(|lp| lp.contains(level.lp.header) && lp.id != level.lp.id);
+        let is_reached = around.all(|lp| lp.always_runs(std::mem::replace(&mut inner, lp.header)));
+        self.longest_span(level).filter(|_| is_reached && level.has_one_exit() && level.step.abs() == 1)
+    }
+
     /// Like `longest_span`, with the condition under which it is right and at most `limit`.
     pub fn bounded_span(&self, level: &Level, limit: i64) -> Option<(Polynomial, Condition)> {
         let (low, high) = self.counter_range(level);

@@ -97,10 +97,11 @@ impl NestPass for Contract {
             return Ok(None);
         }
         let around = Surroundings::of(f, nest, &shape)?;
-        let holds = shape.stays_in_window(nest, rows, table.words).and(self.pays(nest, rows, &shape));
-        if holds.is_never() {
-            return Err("a subscript may leave its row");
+        let (pays, stays) = (self.pays(nest, rows, &shape), shape.stays_in_window(nest, rows, table.words));
+        if pays.is_never() || stays.is_never() {
+            return Err(if pays.is_never() { "little of it may be filled" } else { "a subscript may leave its row" });
         }
+        let holds = stays.and(pays);
         let holds = holds.and(around.emit_check(f, site, rows, &shape)?);
         Draft::attempt(f, site, nest, |draft| {
             let copy = draft.nest()?;
@@ -122,7 +123,7 @@ impl Contract {
         if self.is_eager {
             return Condition::ALWAYS;
         }
-        let spans = nest.levels[1..].iter().filter_map(|level| nest.longest_span(level));
+        let spans = nest.levels[1..].iter().filter_map(|level| nest.sure_span(level));
         let is_wide = spans.map(|span| nest.non_negative(span.times(MIN_RATIO.into()).plus(-shape.columns)));
         let is_tall = nest.longest_span(rows).map(|span| nest.non_negative(span.plus(-2 * self.strip_rows)));
         is_wide.fold(Condition::NEVER, Condition::or).and(is_tall.unwrap_or(Condition::NEVER))

@@ -43,6 +43,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
         return false;
     }
     let (calls, concurrency, mut tables) = (CallGraph::new(module), module.concurrency(), Tables::new(module));
+    let restless = restless_globals(module);
     let mut table: Option<GlobalId> = None;
     let mut changed = false;
     // Two cores would fill an entry at the same time.
@@ -61,7 +62,10 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
             let (block, x, divisor) = (f.home(inst), f.arg(inst, 0), f.arg(inst, 1));
             if is_counted_through(f, &loops, inst) {
                 counted.entry((block, x, divisor)).or_insert_with(Vec::new).push(inst);
-            } else if f.loops().block_depth(block) == 0 && !f.is_main() && is_steady(module, &calls, id, divisor) {
+            } else if f.loops().block_depth(block) == 0
+                && !f.is_main()
+                && is_steady(module, (&calls, &restless), id, divisor)
+            {
                 steady.entry(divisor).or_insert_with(Vec::new).push(inst);
             }
         }
@@ -111,13 +115,20 @@ fn is_counted_through(f: &Function, loops: &AllLoops, division: Value) -> bool {
     is_dense && is_repeated && !f.hints(lp.header).remainder
 }
 
+fn is_set_once(f: &Function, inst: Value) -> bool {
+    f.is_main() && f.loops().block_depth(f.home(inst)) == 0
+}
+
+/// The addresses of the scalars that may be stored to again and again.
+fn restless_globals(module: &Module) -> FxHashSet<Op> {
+    let stores = module.functions.iter().flat_map(|f| f.all_insts().map(move |inst| (f, inst)));
+    let stores = stores.filter(|&(f, inst)| f.op(inst) == Op::Store && !is_set_once(f, inst));
+    stores.map(|(f, store)| f.op(f.arg(store, 1))).collect()
+}
+
 /// Whether the divisor is likely to be the same in every call: it comes from one place, which `main` sets outside of loops.
-fn is_steady(module: &Module, calls: &CallGraph, id: FuncId, divisor: Value) -> bool {
-    let is_set_once = |f: &Function, inst| f.is_main() && f.loops().block_depth(f.home(inst)) == 0;
-    let is_quiet = |global| {
-        let stores_to = |f: &Function, inst| f.op(inst) == Op::Store && f.op(f.arg(inst, 1)) == Op::Global(global);
-        module.functions.iter().all(|f| f.all_insts().all(|inst| !stores_to(f, inst) || is_set_once(f, inst)))
-    };
+fn is_steady(module: &Module, (calls, restless): (&CallGraph, &FxHashSet<Op>), id: FuncId, divisor: Value) -> bool {
+    let is_quiet = |global| !restless.contains(&Op::Global(global));
     let (mut work, mut seen) = (vec![(id, divisor)], FxHashSet::default());
     let (mut globals, mut values) = (FxHashSet::default(), 0);
     while let Some((id, value)) = work.pop() {

@@ -93,7 +93,7 @@ impl Scratch {
 
     fn emit_is_worthwhile(&self, b: &mut Builder, nest: &Nest) -> Value {
         let mut trips = |level| {
-            let span = nest.longest_span(level).unwrap_or_default().emit(b, Type::I64);
+            let span = nest.sure_span(level).unwrap_or_default().emit(b, Type::I64);
             b.binary_const(Op::Min, span, MAX_WORDS.into())
         };
         let trips: Vec<Value> = nest.levels.iter().map(&mut trips).collect();

@@ -45,7 +45,7 @@ type Hull = (Polynomial, Polynomial);
 struct Sweep<'a> {
     level: &'a Level,
     stride: i64,
-    counters: Hull,
+    positions: Hull,
     /// For each array that the nest writes, and for loads and for stores: how far accesses lie from the position.
     offsets: BTreeMap<(Value, bool), Vec<Hull>>,
 }
@@ -134,7 +134,7 @@ fn check_profit(f: &Function, nest: &Nest, time: &Level, sweeps: &[Sweep], band:
         }
     }
     // As where even and odd steps exchange the roles of two arrays.
-    let are_alike = sweeps.iter().all(|it| (&it.counters, it.stride) == (&sweeps[0].counters, sweeps[0].stride));
+    let are_alike = sweeps.iter().all(|it| it.positions == sweeps[0].positions);
     let headers: Vec<Block> = sweeps.iter().map(|sweep| sweep.level.lp.header).collect();
     let one_runs = !blocks_before(f, &time.lp, time.lp.latch, &headers).contains(&time.lp.header);
     match are_alike && one_runs || headers.iter().all(|&header| time.lp.always_runs(header)) {
@@ -163,7 +163,6 @@ impl<'a> Sweep<'a> {
             let is_modest = |end| [nest.bounds(end).0, nest.bounds(end).1].iter().all(|it| it.abs() < MAX_OFFSET);
             (is_modest(&low) && is_modest(&high)).then(|| (low.clone(), high.clone()))
         };
-        let counters = hull(&Polynomial::symbol(level.counter), Condition::ALWAYS)?;
         let (mut stride, mut offsets) = (None, BTreeMap::<_, Vec<Hull>>::new());
         for access in accesses {
             let (factor, offset) = access.words.split(level.counter)?;
@@ -174,7 +173,8 @@ impl<'a> Sweep<'a> {
                 .or_default()
                 .push(hull(&offset, nest.is_true_offset(access))?);
         }
-        Some(Sweep { level, stride: stride?, counters, offsets })
+        let positions = hull(&Polynomial::symbol(level.counter).times(stride?.into()), Condition::ALWAYS)?;
+        Some(Sweep { level, stride: stride?, positions, offsets })
     }
 
     /// Lets the sweep run only the iterations whose positions lie from `from` up to `to`.
@@ -213,8 +213,8 @@ impl Plan {
         let b = &mut Builder::at_end(f, time.lp.preheader(f));
         let (shifts, per_step) = emit_shifts(b, sweeps);
         let ends = sweeps.iter().zip(&shifts).map(|(sweep, &shift)| {
-            [&sweep.counters.0, &sweep.counters.1].map(|counter| {
-                let position = counter.times(sweep.stride.into()).emit(b, Type::I64);
+            [&sweep.positions.0, &sweep.positions.1].map(|position| {
+                let position = position.emit(b, Type::I64);
                 b.add(position, shift)
             })
         });
@@ -225,7 +225,11 @@ impl Plan {
         let (span, drift) = (b.sub(last, first), b.mul_const(per_step, self.steps));
         let twice = b.add(per_step, per_step);
         let width = if self.band > 0 { b.f.constant(Type::I64, self.band) } else { b.add_const(twice, 5) };
+        // Between sweeps that lie far apart, most bands would be empty.
+        let most_span = b.add(longest, width);
+        let most_span = b.mul_const(most_span, 2);
         let tests = [
+            b.cmp(Cond::Le, span, most_span),
             b.cmp(Cond::Le, twice, width),
             b.cmp_const(Cond::Ge, longest, *self.spans.start()),
             b.cmp_const(Cond::Le, span, *self.spans.end()),

@@ -1,6 +1,8 @@
-//! Rebuilds sums of ints, which wrapping leaves associative. Terms cancel, those that change least come first so
+//! Rebuilds sums of ints, which wrapping leaves associative. Terms cancel or share a factor, those that change least come first so
 //! that their part can be hoisted, and a loop's accumulator comes last so that its chain is one addition long.
 //! The ranks follow Briggs and Cooper, "Effective Partial Redundancy Elimination".
+
+use std::collections::BTreeSet;
 
 use sysyc_ir::{Builder, Function, Loops, Op, Type, Value};
 
@@ -36,7 +38,9 @@ fn is_inner(f: &Function, value: Value) -> bool {
 }
 
 fn cost(sum: &Linear) -> usize {
-    let multiples = sum.terms.iter().filter(|term| term.1.unsigned_abs() != 1).count();
+    // Terms with one factor share a product.
+    let multiples =
+        sum.terms.iter().map(|term| term.1).filter(|it| it.unsigned_abs() != 1).collect::<BTreeSet<_>>().len();
     let needs_start = sum.constant != 0 || sum.terms.iter().all(|term| term.1 < 0);
     (sum.terms.len() + multiples + usize::from(needs_start)).saturating_sub(1)
 }
@@ -68,8 +72,14 @@ fn better_form(f: &Function, loops: &Loops, root: Value) -> Option<Linear> {
 }
 
 fn emit(b: &mut Builder, loops: &Loops, sum: &Linear, root: Value) -> Value {
-    let mut terms: Vec<_> =
-        sum.terms.iter().map(|&(term, factor)| (rank(b.f, loops, term, root), factor < 0, term, factor)).collect();
+    let mut terms: Vec<((u32, bool), bool, Value, i32)> = Vec::new();
+    for &(term, factor) in &sum.terms {
+        let own_rank = rank(b.f, loops, term, root);
+        match terms.iter_mut().find(|it| (it.0, it.3) == (own_rank, factor) && factor.unsigned_abs() != 1) {
+            Some(alike) => alike.2 = b.add(alike.2, term),
+            None => terms.push((own_rank, factor < 0, term, factor)),
+        }
+    }
     terms.sort_unstable();
     // The constant goes last, where an address can absorb it, but ahead of an accumulator.
     let mut constant = Some(sum.constant.into());

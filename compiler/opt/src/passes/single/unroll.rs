@@ -69,6 +69,7 @@ fn plan(f: &Function, memory: &Memory, lp: &Loop, ranges: &Ranges, cx: &Context)
         _ if lockstep.is_some() => COPIES as i64,
         0..=7 if lp.blocks().len() == 1 => 8,
         0..=20 => 4,
+        21..=28 if lp.blocks().len() == 1 && !cx.machine().in_order => 4,
         21..=48 => 2,
         _ => return Err("its body is large"),
     };

@@ -1,5 +1,7 @@
 //! Functions that call themselves with a smaller multiplier. The modulus is a constant, a parameter or a global.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashMap;
 use sysyc_ir::{Builder, Callee, FuncId, Function, Module, Op, Type, Value};
 
@@ -17,11 +19,18 @@ struct Product {
 }
 
 pub fn run(module: &mut Module, cx: &mut Context) -> bool {
-    let mut changed = false;
-    for id in module.function_ids() {
-        let Some(mut f) = is_plain_recursion(&module[id], id).then(|| Function::clone(&module[id])) else { continue };
+    let effects = LazyCell::new(|| Effects::new(module));
+    let plan = |id: FuncId| {
+        let mut f = is_plain_recursion(&module[id], id).then(|| Function::clone(&module[id]))?;
         let loads = load_at_entry(&mut f);
-        let Some(product) = product_of(&f).filter(|_| are_safe(module, id, &f, &loads)) else { continue };
+        let product = product_of(&f)?;
+        let memory = Memory::new(&f, id, &effects, &module.globals);
+        let is_safe = |&load: &Value| Speculation::new(&memory).is_safe(&f, load, f.entry(), std::iter::empty());
+        loads.iter().all(is_safe).then_some((id, f, product))
+    };
+    let plans: Vec<_> = module.function_ids().filter_map(plan).collect();
+    let changed = !plans.is_empty();
+    for (id, mut f, product) in plans {
         let fallback = Function::clone(&module[id]);
         let fallback = module.add_function(fallback);
         for call in self_calls(&module[fallback], id) {
@@ -30,7 +39,6 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
         }
         product.replace_body(&mut f, fallback);
         module[id] = f;
-        changed = true;
     }
     changed
 }
@@ -56,14 +64,6 @@ fn load_at_entry(f: &mut Function) -> Vec<Value> {
         f.replace(load, first);
     }
     loaded.into_values().collect()
-}
-
-fn are_safe(module: &Module, id: FuncId, f: &Function, loads: &[Value]) -> bool {
-    loads.iter().all(|&load| {
-        let effects = Effects::new(module);
-        let memory = Memory::new(f, id, &effects, &module.globals);
-        Speculation::new(&memory).is_safe(f, load, f.entry(), std::iter::empty())
-    })
 }
 
 fn product_of(f: &Function) -> Option<Product> {

@@ -23,18 +23,31 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     if groups.is_empty() {
         return false;
     }
-    let mut packer = Packer::new(f, memory, needed_anyway(f, &groups));
-    for group in &groups {
+    let grouped: FxHashSet<Value> = groups.iter().flatten().copied().collect();
+    let is_root = |inst: &Value| !f.ty(*inst).is_vector() && !grouped.contains(inst) && f.op(*inst) != Op::Phi;
+    let mut wide: Vec<Value> = f.all_insts().filter(is_root).flat_map(|inst| f.args(inst)).copied().collect();
+    // A trial shows what else must be computed in four lanes.
+    wide.extend(join_stores(&mut f.clone(), memory, &groups, with_operands(f, wide.clone())));
+    join_stores(f, memory, &groups, with_operands(f, wide));
+    for group in groups {
+        cx.applied(f.line(group[0]), format!("stores {} narrow lanes at a time", LANES * group.len()));
+        group.into_iter().for_each(|store| f.remove(store));
+    }
+    true
+}
+
+/// Adds one store for each group, and returns the vectors that had to be narrowed. Those that are `wide` stay in four
+/// lanes anyway, so to compute them again in narrow ones would be waste.
+fn join_stores(f: &mut Function, memory: &Memory, groups: &[Vec<Value>], wide: FxHashSet<Value>) -> Vec<Value> {
+    let mut packer = Packer::new(f, memory, wide);
+    for group in groups {
         let (first, last) = (group[0], group[group.len() - 1]);
         let bytes = vector_access(f, first).expect("a narrow store").format.bytes() as usize * LANES * group.len();
         let values: Vec<Value> = group.iter().map(|&store| f.arg(store, 0)).collect();
         let (packed, pointer) = (packer.pack(f, &values, last), f.arg(first, 1));
         Builder::before(f, last).call_lib(if bytes == 16 { Lib::Store8x16 } else { Lib::Store8x8 }, &[packed, pointer]);
-        cx.applied(f.line(last), format!("stores {} narrow lanes at a time", LANES * group.len()));
     }
-    packer.finish(f);
-    groups.into_iter().flatten().for_each(|store| f.remove(store));
-    true
+    packer.finish(f)
 }
 
 /// A load or store of four narrow elements.
@@ -83,13 +96,13 @@ fn groups_in(f: &Function, memory: &Memory, block: Block) -> Vec<Vec<Value>> {
     groups
 }
 
-/// The values that something besides these stores depends on. To compute them again in narrow lanes would be waste.
-fn needed_anyway(f: &Function, groups: &[Vec<Value>]) -> FxHashSet<Value> {
-    let grouped: FxHashSet<Value> = groups.iter().flatten().copied().collect();
-    let is_root = |inst: &Value| !f.ty(*inst).is_vector() && !grouped.contains(inst) && f.op(*inst) != Op::Phi;
-    let (mut work, mut needed) = (f.all_insts().filter(is_root).collect::<Vec<_>>(), FxHashSet::default());
-    while let Some(inst) = work.pop() {
-        work.extend(f.args(inst).iter().filter(|&&arg| f.ty(arg).is_vector() && needed.insert(arg)));
+/// The vectors among these values, and all vectors that they are computed from.
+fn with_operands(f: &Function, mut work: Vec<Value>) -> FxHashSet<Value> {
+    let mut found = FxHashSet::default();
+    while let Some(value) = work.pop() {
+        if f.ty(value).is_vector() && found.insert(value) {
+            work.extend(f.args(value));
+        }
     }
-    needed
+    found
 }

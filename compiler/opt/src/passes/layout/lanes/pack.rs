@@ -25,6 +25,8 @@ pub struct Packer<'a> {
     packed: FxHashMap<Vec<Value>, Value>,
     /// New phis that have no operands yet, each with the phis that it stands for.
     open_phis: Vec<(Value, Vec<Value>)>,
+    /// The vectors of four lanes that are narrowed as they are.
+    narrowed: Vec<Value>,
     depth: u32,
 }
 
@@ -50,7 +52,17 @@ impl<'a> Packer<'a> {
         let mut position = Table::default();
         (0..).zip(f.all_insts()).for_each(|(at, inst)| position[inst] = at);
         let (scalar_ranges, lane_ranges, packed) = (value_ranges(f), FxHashMap::default(), FxHashMap::default());
-        Packer { memory, needed_anyway, position, scalar_ranges, lane_ranges, packed, open_phis: Vec::new(), depth: 0 }
+        Packer {
+            memory,
+            needed_anyway,
+            position,
+            scalar_ranges,
+            lane_ranges,
+            packed,
+            open_phis: Vec::new(),
+            narrowed: Vec::new(),
+            depth: 0,
+        }
     }
 
     /// Computes the packed vector for `user`, before which all parts are available.
@@ -75,14 +87,17 @@ impl<'a> Packer<'a> {
             return packed;
         }
         let (low, high) = match *parts {
-            [low, high] => (low, high),
+            [low, high] => {
+                self.narrowed.extend(parts);
+                (low, high)
+            }
             _ => (self.pack(f, &parts[..2], user), self.pack(f, &parts[2..], user)),
         };
         Builder::before(f, user).binary(Op::Packed(Packed::Narrow, lane), low, high)
     }
 
-    /// Gives the new phis their operands, which may make more of them.
-    pub fn finish(mut self, f: &mut Function) {
+    /// Gives the new phis their operands, which may make more of them. Returns what was narrowed.
+    pub fn finish(mut self, f: &mut Function) -> Vec<Value> {
         while let Some((phi, parts)) = self.open_phis.pop() {
             for pred in f.preds(f.home(phi)).to_vec() {
                 let incoming: Vec<Value> = parts.iter().map(|&part| f.incoming(part, pred)).collect();
@@ -90,6 +105,7 @@ impl<'a> Packer<'a> {
                 f.set_incoming(phi, pred, packed);
             }
         }
+        self.narrowed
     }
 
     /// Makes one operation of the parts, beside the last of them, if they are the same operation of one block.
@@ -120,7 +136,11 @@ impl<'a> Packer<'a> {
             Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor | Op::Select => true,
             Op::Shl => amount.is_some_and(|places| (0..lane.bits().into()).contains(&places)),
             Op::AShr => amount.is_some_and(|places| places >= 0) && are_within(&operands[0], -limit),
-            Op::LShr => amount.is_some_and(|places| places >= 0) && are_within(&operands[0], 0),
+            Op::LShr => {
+                // Further to the right, only copies of the sign are left.
+                let lowest = if amount >= Some(lane.bits().into()) { -limit } else { 0 };
+                amount.is_some_and(|places| places >= 0) && are_within(&operands[0], lowest)
+            }
             Op::Abs => are_within(&operands[0], 1 - limit),
             Op::Min | Op::Max => are_within(&operands.concat(), -limit),
             Op::Cmp(cond) => !cond.is_unsigned() && are_within(&operands.concat(), -limit),
@@ -185,6 +205,11 @@ fn emit(b: &mut Builder, op: Op, args: &[Value], places: i64, lane: LaneBits) ->
         Op::Min => (Packed::Min, x, y),
         Op::Max => (Packed::Max, x, y),
         Op::Shl => (Packed::Shift, x, y),
+        Op::LShr if places >= lane.bits().into() => {
+            let (signs, ones) = (emit(b, Op::AShr, args, places, lane), i64::from(u32::MAX) >> places);
+            let ones = repeat_constant(b, ones, lane);
+            return b.and(signs, ones);
+        }
         Op::AShr | Op::LShr => (Packed::Shift, x, repeat_constant(b, -places.min(i64::from(lane.bits()) - 1), lane)),
         Op::Abs => {
             let zero = repeat_constant(b, 0, lane);

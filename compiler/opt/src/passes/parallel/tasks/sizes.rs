@@ -6,7 +6,7 @@
 use sysyc_ir::{Builder, Cond, Op, Type, Value};
 
 use super::Scene;
-use super::estimate::{BOLD, Estimate, TIMID};
+use super::estimate::{BOLD, Estimate};
 use super::plan::{Split, UNBOUNDED_LOG, Work};
 use super::privacy::{Kind, Shadow};
 use crate::Refusal;
@@ -19,9 +19,7 @@ const LOG_WORDS: [(i64, i64); 2] = [(1 << 18, 1 << 13), (1 << 9, 1 << 4)];
 /// Issue slots for each word of a copy that is filled and merged, and of one that is copied once.
 const MERGE_SLOTS: i64 = 8;
 const COPY_SLOTS: i64 = 4;
-/// Copies that take more issue slots than this are made only for work that is sure to repay them.
-const COSTLY_COPIES: i64 = MIN_WORK as i64 / 2;
-/// Larger ones are not forced even for testing.
+/// Copies that take more issue slots than this are not forced, even for testing.
 const MAX_FORCED_COPIES: i64 = 4 * MIN_WORK as i64;
 /// With this much work in an iteration, splitting its inner loops does as well, and needs no copies.
 const LONG_ITERATION: i64 = 32 * MIN_WORK as i64;
@@ -87,11 +85,7 @@ impl Sizes {
         // Sharing saves half of the work at best.
         let is_forced = scene.is_eager && overhead <= MAX_FORCED_COPIES;
         let needed = if is_forced { 0 } else { 2 * MIN_WORK as i64 + 3 * overhead + faults };
-        let mut estimate = match scene.runs_once {
-            true => Estimate::new(scene, BOLD, []),
-            false if overhead > COSTLY_COPIES => Estimate::sceptical(scene),
-            false => Estimate::new(scene, TIMID, []),
-        };
+        let mut estimate = if scene.runs_once { Estimate::new(scene, BOLD, []) } else { Estimate::sceptical(scene) };
         let iteration = estimate.iteration(nest);
         let most = |polynomial: &Polynomial| nest.bounds(polynomial).1.clamp(1, PLENTY.into()) as f64;
         let most_work: f64 = iteration.terms.iter().map(|factors| factors.iter().map(most).product::<f64>()).sum();
