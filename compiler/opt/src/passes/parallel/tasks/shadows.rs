@@ -148,12 +148,18 @@ impl<'a> Shadows<'a> {
         }
     }
 
+    /// If the worker never gives up, every round is merged. A sum's copy is then cleared while it is in the cache.
+    fn merging_clears(&self) -> bool {
+        self.failure.is_none()
+    }
+
     /// What the worker does first in each round.
     pub fn emit_reset(&self, b: &mut Builder) {
         self.emit_set_failure(b, 0);
         for &(shadow, table) in &self.copies {
             let byte = match shadow.kind {
                 Kind::Scratch { .. } => continue,
+                Kind::Sum if self.merging_clears() => continue,
                 Kind::Sum => 0,
                 Kind::Checked => POISON_BYTE,
             };
@@ -183,6 +189,10 @@ impl<'a> Shadows<'a> {
                 b.select(is_untouched, old, new)
             };
             b.store(merged, own);
+            if shadow.kind == Kind::Sum && self.merging_clears() {
+                let zero = b.f.int(0);
+                b.store(zero, other);
+            }
             lp.close(f, lp.body);
             block = lp.exit;
         }
