@@ -47,3 +47,23 @@ fn the_main_thread_takes_back_what_the_worker_never_begins() {
         ));
     }
 }
+
+#[test]
+fn each_parallel_form_gives_one_output_in_every_run() {
+    let forms = [
+        ("axis", "split between two cores"),
+        ("blocks", "split between two cores, behind a run-time check"),
+        ("strips", "in strips"),
+        ("tasks", "private scratch, private sums, a repeated recurrence, an ordered replay"),
+        ("search", "shared between two cores"),
+        ("halves", "the two halves of the recursion"),
+    ];
+    let folder = Folder::new();
+    for (name, remark) in forms {
+        let program = project("testcases/programs/parallel").join(name).with_extension("sy").display().to_string();
+        assert_holds(&folder.stderr(&format!("sysyc -S -O2 --target aarch64 --remarks {program} -o t.s")), &[remark]);
+        for _ in 0..5 {
+            folder.stdout(&format!("sysyc test {program} --target aarch64"));
+        }
+    }
+}
