@@ -88,7 +88,12 @@ impl Shadow {
         if let Some((kind, holds)) = shadow.as_scratch(scene, object, nest.as_ref(), &exposed) {
             return Some(Shadow { kind, holds: holds.and(shadow.holds.clone()), ..shadow });
         }
-        if !looks_like_scratch(scene, object, &shadow.reach, is_disjoint) && !looks_like_path(scene, &shadow) {
+        // A local array that nothing outside the loop sets up was most likely declared inside it.
+        let looks_local = matches!(f.op(root), Op::Slot(_)) && object.uses_elsewhere(scene) == (false, false);
+        if !(looks_local
+            || looks_like_scratch(scene, object, &shadow.reach, is_disjoint)
+            || looks_like_path(scene, &shadow))
+        {
             return None;
         }
         Some(Shadow { kind: Kind::Checked, checks: checks(scene, &shadow.reach, &exposed)?, ..shadow })
