@@ -87,7 +87,7 @@ pub struct Strips {
 }
 
 impl Level {
-    /// Puts a loop of so many turns around this one, and leaves its values to the caller. Its exit becomes the new loop's latch.
+    /// Puts a loop of so many turns around this one, whose exit becomes its latch. Phis are left to the caller.
     pub fn repeat(&self, f: &mut Function, turns: Value) -> NewLoop {
         let (preheader, exit) = (self.lp.preheader(f), self.counted.exit);
         let (entry, rest) = (f.split_edge(preheader, self.lp.header), f.split_block(f.first_non_phi(exit)));
@@ -110,7 +110,8 @@ impl Level {
     /// Cuts the loop into strips of `length` iterations, of which the last may be shorter.
     ///
     /// ```text
-    /// for i in 0..n { ... }      =>      for first in (0..n).step_by(length) { for i in first..min(n, first + length) { ... } }
+    /// for i in 0..n { ... }      =>      for first in (0..n).step_by(length) {
+    ///                                        for i in first..min(n, first + length) { ... } }
     /// ```
     pub fn strip_mine(&self, f: &mut Function, length: i64) -> Strips {
         assert!(self.can_strip_mine(f) && length > 2, "the number of strips must fit an int");

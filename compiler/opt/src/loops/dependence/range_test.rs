@@ -76,7 +76,7 @@ impl Nest {
         self.minimum(low.clone() - high, self.root()).map(|(least, _)| least.times(-1))
     }
 
-    /// Like `longest_span`, for a guess at work: only if each iteration of the root runs the level, step by step to its end.
+    /// Like `longest_span`, but only if each iteration of the root runs the level, step by step to its end.
     pub fn sure_span(&self, level: &Level) -> Option<Polynomial> {
         let mut inner = level.lp.header;
         let mut around = self.loops.iter().rev().filter(|lp| lp.contains(level.lp.header) && lp.id != level.lp.id);

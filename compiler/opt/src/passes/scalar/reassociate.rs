@@ -1,6 +1,6 @@
-//! Rebuilds sums of ints, which wrapping leaves associative. Terms cancel or share a factor, those that change least come first so
-//! that their part can be hoisted, and a loop's accumulator comes last so that its chain is one addition long.
-//! The ranks follow Briggs and Cooper, "Effective Partial Redundancy Elimination".
+//! Rebuilds sums of ints, which wrapping leaves associative. Terms cancel or share a factor, those that change
+//! least come first so that their part can be hoisted, and a loop's accumulator comes last so that its chain is one
+//! addition long. The ranks follow Briggs and Cooper, "Effective Partial Redundancy Elimination".
 
 use std::collections::BTreeSet;
 

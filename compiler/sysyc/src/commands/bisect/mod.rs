@@ -53,7 +53,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     }
 
     // A stage that cannot be proved ends this with an internal error that names it.
-    compilation.generate(&versions[changes.len()], &|_| {})?;
+    compilation.generate(versions[changes.len()], &|_| {})?;
     compilation.report()?;
     let Some(runner) = runner(arguments)? else {
         files::print("no pass changes the program's behaviour, and the back end's stages are proved\n")?;
