@@ -22,7 +22,7 @@ fn program(terms: usize) -> String {
 
 fn is_compiled_again(terms: usize) -> bool {
     let folder = Folder::new();
-    folder.write("t.sy", &program(terms));
+    folder.write("t.sy", program(terms));
     folder.stderr("sysyc -S -O2 --target aarch64 --remarks t.sy -o t.s").contains("the frame of `down` grew too much")
 }
 
@@ -35,7 +35,7 @@ fn only_a_swollen_frame_is_compiled_again() {
 #[test]
 fn a_deep_recursion_keeps_to_its_stack() {
     let folder = Folder::new();
-    folder.write("t.sy", &program(60));
+    folder.write("t.sy", program(60));
     for target in TARGETS {
         let run = |level| folder.stdout(&format!("sysyc run {level} --target {target} --stack 6 t.sy"));
         assert_eq!(run("-O2"), run("-O0"));

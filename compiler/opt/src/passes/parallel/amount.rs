@@ -61,20 +61,21 @@ impl Amount {
         }
     }
 
-    /// Computes it as an `i64`, up to `PLENTY`. Each factor counts as at least one.
-    pub fn emit(&self, b: &mut Builder) -> Value {
+    /// Computes it as an `i64`, from one up to `PLENTY`. No factor counts as less than `least_factor`.
+    pub fn emit(&self, b: &mut Builder, least_factor: i64) -> Value {
         let mut sum = b.f.constant(Type::I64, 0);
         for factors in &self.terms {
             let mut product = b.f.constant(Type::I64, 1);
             for factor in factors {
                 let factor = factor.emit(b, Type::I64);
-                let factor = b.binary_const(Op::Max, factor, 1);
+                let factor = b.binary_const(Op::Max, factor, least_factor);
                 let factor = b.binary_const(Op::Min, factor, PLENTY);
                 product = b.mul(product, factor);
                 product = b.binary_const(Op::Min, product, PLENTY);
             }
             sum = b.add(sum, product);
         }
+        let sum = b.binary_const(Op::Max, sum, 1);
         b.binary_const(Op::Min, sum, PLENTY)
     }
 

@@ -158,7 +158,7 @@ impl<'a> Strips<'a> {
         let least_rows = if self.is_eager { 1 } else { MIN_BLOCKS * self.block_rows };
         let mut tests = vec![b.cmp_const(Cond::Ge, width, self.min_columns), b.cmp_const(Cond::Ge, height, least_rows)];
         if !self.is_eager {
-            let work = Amount::of_nest(b.f, self.nest, site.machine).emit(b);
+            let work = Amount::of_nest(b.f, self.nest, site.machine).emit(b, 0);
             let (found, needed) = (b.mul_const(work, self.block_rows), b.mul_const(height, MIN_WORK as i64));
             tests.push(b.cmp(Cond::Ge, found, needed));
         }

@@ -19,8 +19,8 @@ const LOG_WORDS: [(i64, i64); 2] = [(1 << 18, 1 << 13), (1 << 9, 1 << 4)];
 /// Issue slots for each word of a copy that is filled and merged, and of one that is copied once.
 const MERGE_SLOTS: i64 = 8;
 const COPY_SLOTS: i64 = 4;
-/// Copies that take more issue slots than this are not forced, even for testing.
-const MAX_FORCED_COPIES: i64 = 4 * MIN_WORK as i64;
+/// Copies that take more issue slots than this are not forced for testing, nor staked on a guess.
+const LARGE_COPIES: i64 = 4 * MIN_WORK as i64;
 /// With this much work in an iteration, splitting its inner loops does as well, and needs no copies.
 const LONG_ITERATION: i64 = 32 * MIN_WORK as i64;
 
@@ -83,9 +83,11 @@ impl Sizes {
         let faults = shadows.iter().map(|shadow| first_touch_slots(scene.machine, shadow.words.into()) as i64);
         let faults = if scene.runs_once { faults.sum() } else { 0 };
         // Sharing saves half of the work at best.
-        let is_forced = scene.is_eager && overhead <= MAX_FORCED_COPIES;
+        let is_forced = scene.is_eager && overhead <= LARGE_COPIES;
         let needed = if is_forced { 0 } else { 2 * MIN_WORK as i64 + 3 * overhead + faults };
-        let mut estimate = if scene.runs_once { Estimate::new(scene, BOLD, []) } else { Estimate::sceptical(scene) };
+        // A guess may be bold if the copies are made only a few times. A log can make the rounds many.
+        let stakes_little = scene.runs_once && (overhead <= LARGE_COPIES || logged.terms.is_empty());
+        let mut estimate = if stakes_little { Estimate::new(scene, BOLD, []) } else { Estimate::sceptical(scene) };
         let iteration = estimate.iteration(nest);
         let most = |polynomial: &Polynomial| nest.bounds(polynomial).1.clamp(1, PLENTY.into()) as f64;
         let most_work: f64 = iteration.terms.iter().map(|factors| factors.iter().map(most).product::<f64>()).sum();
@@ -119,7 +121,8 @@ impl Sizes {
     pub fn emit_counts(&self, b: &mut Builder, level: &Level) -> (Counts, Condition) {
         let trips = level.emit_trips(b);
         let total = b.binary_const(Op::Min, trips, PLENTY);
-        let (work, logged) = (self.iteration.emit(b), self.logged.emit(b));
+        // An empty loop does no work, but its test may still be logged.
+        let (work, logged) = (self.iteration.emit(b, 0), self.logged.emit(b, 1));
         let all_work = b.mul(total, work);
         let mut tests = vec![b.cmp_const(Cond::Ge, total, self.shortest), b.cmp_const(Cond::Ge, all_work, self.needed)];
         if !self.logged.terms.is_empty() {
