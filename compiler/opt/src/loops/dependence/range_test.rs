@@ -76,12 +76,24 @@ impl Nest {
         self.minimum(low.clone() - high, self.root()).map(|(least, _)| least.times(-1))
     }
 
-    /// Like `longest_span`, but only if each iteration of the root runs the level, step by step to its end.
+    /// Like `longest_span`, as a measure of work. It says little if data choose the level's bounds, or can end it.
+    pub fn regular_span(&self, level: &Level) -> Option<Polynomial> {
+        self.longest_span(level)
+            .filter(|_| self.has_regular_range(level) && level.has_one_exit() && level.step.abs() == 1)
+    }
+
+    fn has_regular_range(&self, level: &Level) -> bool {
+        let (low, high) = self.counter_range(level);
+        let is_regular_counter = |value| self.levels.iter().any(|it| it.counter == value && self.has_regular_range(it));
+        low.symbols().chain(high.symbols()).all(|it| self.rank(it).is_none() || is_regular_counter(it.value))
+    }
+
+    /// Like `regular_span`, but only if each iteration of the root runs the level.
     pub fn sure_span(&self, level: &Level) -> Option<Polynomial> {
         let mut inner = level.lp.header;
         let mut around = self.loops.iter().rev().filter(|lp| lp.contains(level.lp.header) && lp.id != level.lp.id);
         let is_reached = around.all(|lp| lp.always_runs(std::mem::replace(&mut inner, lp.header)));
-        self.longest_span(level).filter(|_| is_reached && level.has_one_exit() && level.step.abs() == 1)
+        self.regular_span(level).filter(|_| is_reached)
     }
 
     /// Like `longest_span`, with the condition under which it is right and at most `limit`.

@@ -83,18 +83,9 @@ impl<'a> Estimate<'a> {
         Amount { terms }
     }
 
-    /// The greatest length of a loop says little if data choose its bounds, or can end it.
     fn trips(&self, nest: &Nest, lp: &Loop) -> Polynomial {
-        let is_known =
-            |value| nest.root().is_invariant(self.scene.f, value) || nest.levels.iter().any(|it| it.counter == value);
-        let is_regular = |level: &&Level| {
-            let (low, high) = nest.counter_range(level);
-            level.has_one_exit()
-                && !self.doubts(self.scene.f, &nest.loops, Some(nest.root()), lp.header)
-                && level.step.abs() == 1
-                && low.symbols().chain(high.symbols()).all(|it| is_known(it.value))
-        };
-        let span = nest.level(lp.header).filter(is_regular).and_then(|level| nest.longest_span(level));
+        let is_doubtful = self.doubts(self.scene.f, &nest.loops, Some(nest.root()), lp.header);
+        let span = nest.level(lp.header).filter(|_| !is_doubtful).and_then(|level| nest.regular_span(level));
         span.map_or(Polynomial::constant(self.guess as i64), |span| span.plus(1))
     }
 
