@@ -65,8 +65,10 @@ impl NestPass for TimeSkew {
         let is_large =
             (sizes.iter().sum::<i64>() > cache_words || self.is_eager) && nest.stores().any(is_long) && longest > 0;
         let repeats = nest.stores().next().is_some() && !nest.stores().any(|store| store.words.mentions(time.counter));
+        // The set-up is paid on each entry, which only large arrays repay.
+        let is_often_entered = self.is_eager && time.lp.forest.depth(time.lp.id) > 1;
         let is_tiled_better = || nest.axes(&time.lp).iter().any(|axis| !nest.independence(&time.lp, axis).is_never());
-        if !is_large || !repeats || is_tiled_better() {
+        if !is_large || !repeats || is_often_entered || is_tiled_better() {
             return Ok(None);
         }
         if !time.can_strip_mine(f) || f.phis(time.lp.header).count() > 1 {
@@ -75,12 +77,13 @@ impl NestPass for TimeSkew {
         let (sweeps, holds) = sweeps(f, nest, time)?;
         let arrays = sizes.len() as i64;
         let band = cache_words / 2 / arrays;
+        check_steadiness(f, nest, time, &sweeps)?;
         if !self.is_eager {
-            check_profit(f, nest, time, &sweeps, band)?;
+            sweeps.iter().try_for_each(|sweep| sweep.check_profit(nest, band))?;
         }
         let plan = match self.is_eager {
-            true => Plan { steps: STEPS[1], band: 0, spans: 0..=4 * longest + 64 },
-            false => Plan { steps: STEPS[0], band, spans: cache_words / arrays..=2 * longest },
+            true => Plan { steps: STEPS[1], band: None, spans: 0..=4 * longest + 64 },
+            false => Plan { steps: STEPS[0], band: Some(band), spans: cache_words / arrays..=2 * longest },
         };
         plan.apply(f, time, &sweeps, &holds);
         Ok(Some(Done { remark: "blocked in time, for the second-level cache".into(), look_inside: false }))
@@ -119,19 +122,10 @@ fn sweeps<'a>(f: &Function, nest: &'a Nest, time: &Level) -> Result<(Vec<Sweep<'
     if nest.outlook(&holds) == Outlook::Hopeless { Err("its subscripts might wrap") } else { Ok((sweeps, holds)) }
 }
 
-/// Every step must be bound by memory, and long enough to repay its visit to every band.
-fn check_profit(f: &Function, nest: &Nest, time: &Level, sweeps: &[Sweep], band: i64) -> Result<(), Refusal> {
-    for Sweep { level, stride, .. } in sweeps {
-        let (low, high) = nest.counter_range(level);
-        if nest.varies_in(low, &time.lp) || nest.varies_in(high, &time.lp) {
-            return Err("the range of a sweep moves");
-        } else if MIN_ROWS_IN_BAND * stride > band {
-            return Err("a band would hold too few rows");
-        } else if nest.level_independence(level).is_none() {
-            return Err("a sweep waits for its own results, and not for memory");
-        } else if nest.loops.iter().any(|lp| level.lp.contains(lp.header) && reuses_words(nest, lp)) {
-            return Err("a sweep works too long on each word to wait for memory");
-        }
+/// Every step must do the same work, or its visits to the bands might be for nothing.
+fn check_steadiness(f: &Function, nest: &Nest, time: &Level, sweeps: &[Sweep]) -> Result<(), Refusal> {
+    if sweeps.iter().flat_map(|sweep| nest.ends(sweep.level)).any(|end| nest.varies_in(end, &time.lp)) {
+        return Err("the range of a sweep moves");
     }
     // As where even and odd steps exchange the roles of two arrays.
     let are_alike = sweeps.iter().all(|it| it.positions == sweeps[0].positions);
@@ -177,6 +171,18 @@ impl<'a> Sweep<'a> {
         Some(Sweep { level, stride: stride?, positions, offsets })
     }
 
+    fn check_profit(&self, nest: &Nest, band: i64) -> Result<(), Refusal> {
+        if MIN_ROWS_IN_BAND * self.stride > band {
+            Err("a band would hold too few rows")
+        } else if nest.level_independence(self.level).is_none() {
+            Err("a sweep waits for its own results, and not for memory")
+        } else if nest.loops.iter().any(|lp| self.level.lp.contains(lp.header) && reuses_words(nest, lp)) {
+            Err("a sweep works too long on each word to wait for memory")
+        } else {
+            Ok(())
+        }
+    }
+
     /// Lets the sweep run only the iterations whose positions lie from `from` up to `to`.
     fn confine(&self, f: &mut Function, from: Value, to: Value) {
         let (level, preheader, start) = (self.level, self.level.lp.preheader(f), self.level.start(f));
@@ -201,8 +207,8 @@ impl<'a> Sweep<'a> {
 
 struct Plan {
     steps: i64,
-    /// The width of a band in words, or 0 for as little as makes sense.
-    band: i64,
+    /// The width of a band in words. For testing there are about three bands, however small the arrays are.
+    band: Option<i64>,
     /// For bands to pay: the fewest words that the longest sweep must walk, and the most that all may span.
     spans: RangeInclusive<i64>,
 }
@@ -224,7 +230,13 @@ impl Plan {
         let [first, last] = emit_hull(b, ends);
         let (span, drift) = (b.sub(last, first), b.mul_const(per_step, self.steps));
         let twice = b.add(per_step, per_step);
-        let width = if self.band > 0 { b.f.constant(Type::I64, self.band) } else { b.add_const(twice, 5) };
+        let width = match self.band {
+            Some(words) => b.f.constant(Type::I64, words),
+            None => {
+                let (least, third) = (b.add_const(twice, 5), b.binary_const(Op::Div, span, 3));
+                b.binary(Op::Max, least, third)
+            }
+        };
         // Between sweeps that lie far apart, most bands would be empty.
         let most_span = b.add(longest, width);
         let most_span = b.mul_const(most_span, 2);
