@@ -3,9 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::random::Random;
-
-const RESERVED: &str = "const int float void tensor if else while break continue return getint getch getfloat getarray \
-    getfarray putint putch putfloat putarray putfarray putf starttime stoptime";
+use crate::syntax::RESERVED;
 
 const AWKWARD: &str = "memset memcpy malloc free exit printf abs min max stdout errno pthread_create sched_yield \
     x0 w1 x30 sp lr fp xzr v0 s0 q1 lsl eq a0 t0 ra zero gp tp fa0 add ret text _start _ L1 N A sum tmp data count";

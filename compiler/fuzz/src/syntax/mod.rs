@@ -168,3 +168,7 @@ pub fn reader_arity(function: &str) -> Option<usize> {
         _ => None,
     }
 }
+
+/// The keywords, and the names of the library's functions.
+pub const RESERVED: &str = "const int float void tensor if else while break continue return getint getch getfloat getarray \
+    getfarray putint putch putfloat putarray putfarray putf starttime stoptime";

@@ -67,3 +67,9 @@ fn undefined_and_invalid_programs_are_turned_away() {
         assert!(complaint.starts_with(reason), "{body}: {complaint}");
     }
 }
+
+#[test]
+fn a_global_cannot_take_the_name_of_a_library_function() {
+    let complaint = case("int putint; int main() { putint(1); return 0; }").err().unwrap_or_default();
+    assert!(complaint.starts_with("invalid"), "{complaint}");
+}

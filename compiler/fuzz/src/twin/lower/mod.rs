@@ -23,6 +23,7 @@ pub fn lower(program: &Program) -> Lowered<Twin> {
     for (position, item) in program.items.iter().enumerate() {
         lowering.body.position = position;
         require(!lowering.top_level.contains_key(item.name()), "a top-level name is declared twice")?;
+        require(syntax::RESERVED.split(' ').all(|word| word != item.name()), "a top-level name is the library's")?;
         match item {
             Item::Global(declaration) => lowering.declare(declaration, &mut Vec::new())?,
             Item::Function(function) => {
