@@ -1,35 +1,45 @@
 
-// The two-core runtime. The compiler appends it to a program that shares a loop between cores. It needs only libc.
+// The two-core runtime. The compiler appends it to a program that shares a loop between cores. It needs only libc,
+// and the compiler's figure for .Lstack_bytes.
 //
 // One worker thread is started as main begins. The main thread posts a job and raises a ticket with a releasing store;
 // the worker acquires the ticket, runs the job, and releases the same number in a word of its own, which the main
 // thread acquires to join. So each side sees all that the other wrote before the hand-off, and neither needs a lock.
 // Without a second core, or if the thread cannot be made, a job runs at once on the main thread.
 //
-// On a busy machine the worker may not get its core for milliseconds. So whoever runs a job first claims its ticket,
-// and a main thread that has waited long at the join claims and runs the job itself. It then keeps the next jobs too,
-// more of them each time that this happens. threads.pml is a model of all this, which the tests check.
+// On a busy machine the worker may lose its core for milliseconds. So whoever runs a job first claims its ticket, and a
+// main thread that has waited long at the join claims and runs the job itself. threads.pml is a model of this, which
+// the tests check.
+//
+// A job that the worker has begun must be waited for. So the main thread keeps an account of time. A sixteenth of what
+// it works beside the worker is paid in, and what it waits for a worker that has no core is taken out. When the account
+// is overdrawn, the worker rests for 32 times the debt. It then naps before it claims a job, and the main thread has no
+// patience. So short jobs stay on the main thread, and one that outlasts the system's time slices is shared as ever.
 
 	.set .Lticket, 0		// These are written by the main thread,
 	.set .Lhas_worker, 4
 	.set .Lfunction, 8
 	.set .Larguments, 16
-	.set .Lto_keep, 80		// How many more jobs it keeps,
-	.set .Lmistrust, 84		// and how many it kept last time, halved for each job since.
-	.set .Lfinished, 128		// These, in a cache line of their own, are written by whoever runs the job.
+	.set .Lrests_until, 80
+	.set .Lfinished, 128		// these, in a cache line of their own, by whoever runs the job,
 	.set .Lclaimed, 132
+	.set .Lforked_at, 256		// and these are the main thread's alone. This is 0 if no job is out.
+	.set .Lbalance, 264		// Times are in ticks of the counter.
+	.set .Lworker_clock, 272
 
 	.set .Lspins, 1 << 12		// Turns of a wait before it yields its core,
 	.set .Lyields, 1 << 22		// and before it sleeps between turns.
-	.set .Lpatience, 1 << 18	// Turns at the join before an unclaimed job is taken back.
-	.set .Lmost_kept, 4095
-	.set .Lstack_bytes, 1 << 30	// Only reserved: room for any recursion that the main thread has room for.
+	.set .Lpatience, 1 << 18	// Turns at the join that make a wait long.
+	.set .Lslices, 7		// 2^-7 seconds, a few time slices: a long job, and the most that a wait is charged.
+	.set .Lnap, 16			// In milliseconds. The main thread is seldom off its core for so long.
+	.set .Lallowance, 4		// 2^-4 of the work is paid in.
+	.set .Lpenalty, 5		// A rest is 2^5 times the debt, and at least 2^-6 seconds.
 	.set .Lcpu_set_bytes, 128
 
 	.bss
 	.balign 128
 .Lmailbox:
-	.zero 256
+	.zero 384
 
 	.text
 	.balign 16
@@ -38,11 +48,9 @@
 	adrp x17, .Lmailbox
 	add x17, x17, :lo12:.Lmailbox
 	ldp w9, w10, [x17, .Lticket]
-	cbz w10, 2f
-	ldp w11, w12, [x17, .Lto_keep]
-	cbnz w11, 1f
-	lsr w12, w12, 1
-	str w12, [x17, .Lmistrust]
+	cbz w10, 1f
+	mrs x11, cntvct_el0
+	str x11, [x17, .Lforked_at]
 	str x16, [x17, .Lfunction]
 	stp x0, x1, [x17, .Larguments]
 	stp x2, x3, [x17, .Larguments + 16]
@@ -51,40 +59,112 @@
 	add w9, w9, 1
 	stlr w9, [x17]
 	ret
-1:	sub w11, w11, 1
-	str w11, [x17, .Lto_keep]
-2:	br x16
+1:	br x16
 
-// Returns when the last job has finished.
+// Returns when the last job has finished. The wait begins at x13, after x14 of work, and the balance was x12 before.
 .Ljoin:
 	adrp x17, .Lmailbox
 	add x17, x17, :lo12:.Lmailbox
+	ldp x11, x12, [x17, .Lforked_at]
+	cbz x11, 2f
+	mrs x13, cntvct_el0
+	sub x14, x13, x11
+	add x11, x12, x14, lsr .Lallowance
+	stp xzr, x11, [x17, .Lforked_at]
 	ldr w9, [x17, .Lticket]
 	sub w1, w9, 1
 	add x0, x17, .Lfinished
-	add x10, x17, .Lclaimed
+	ldr x15, [x17, .Lrests_until]
+	cmp x13, x15
+	b.lo .Ltake_back
 	mov w2, .Lpatience
 1:	ldar w3, [x0]
 	cmp w3, w1
-	b.ne 3f
-	ldr w3, [x10]
-	cmp w3, w1
-	b.ne .Lwait
+	b.ne 2f
 	subs w2, w2, 1
 	b.ne 1b
-2:	ldxr w3, [x10]
+	b .Ltake_back
+2:	ret
+
+.Ltake_back:
+	add x10, x17, .Lclaimed
+1:	ldxr w3, [x10]
 	cmp w3, w1
-	b.ne .Lwait
+	b.ne .Lwait_for_worker
 	stxr w3, w9, [x10]
-	cbnz w3, 2b
+	cbnz w3, 1b
 	str w9, [x0]
-	ldr w11, [x17, .Lmistrust]
-	mov w12, 3
-	add w11, w12, w11, lsl 3
-	mov w12, .Lmost_kept
-	cmp w11, w12
-	csel w11, w11, w12, lo
-	stp w11, w11, [x17, .Lto_keep]
+	str x12, [x17, .Lbalance]	// Nothing was gained after all,
+	cmp x13, x15
+	b.lo .Lrun_job			// and during a rest nothing was lost.
+	mrs x0, cntvct_el0
+	sub x0, x0, x13
+	mov x15, x30
+	bl .Lcharge
+	mov x30, x15
+	b .Lrun_job
+
+// Its part may just be the longer one, so the system is asked how long it had no core.
+.Lwait_for_worker:
+	mrs x2, cntfrq_el0
+	cmp x14, x2, lsr .Lslices
+	b.hs .Lwait			// A long job gains in spite of such waits.
+	stp x29, x30, [sp, -48]!
+	mov x29, sp
+	stp x0, x1, [sp, 16]
+	bl .Ltime_off_core
+	str x0, [sp, 32]
+	ldp x0, x1, [sp, 16]
+	bl .Lwait
+	bl .Ltime_off_core
+	ldr x1, [sp, 32]
+	subs x0, x0, x1
+	csel x0, x0, xzr, gt
+	mrs x1, cntfrq_el0
+	lsr x0, x0, 10			// A second has about 2^30 nanoseconds.
+	mul x0, x0, x1
+	lsr x0, x0, 20
+	ldp x29, x30, [sp], 48
+	adrp x17, .Lmailbox
+	add x17, x17, :lo12:.Lmailbox
+// Takes x0 from the account in the mailbox at x17. It changes only x0 to x2.
+.Lcharge:
+	mrs x2, cntfrq_el0
+	lsr x2, x2, .Lslices
+	cmp x0, x2
+	csel x0, x0, x2, lo
+	ldr x1, [x17, .Lbalance]
+	subs x1, x1, x0
+	b.ge 1f
+	mrs x0, cntvct_el0
+	add x0, x0, x2, lsl 1
+	sub x0, x0, x1, lsl .Lpenalty
+	str x0, [x17, .Lrests_until]
+	mov x1, 0
+1:	str x1, [x17, .Lbalance]
+	ret
+
+// Returns the time less the worker's processor time, in nanoseconds.
+.Ltime_off_core:
+	stp x29, x30, [sp, -48]!
+	mov x29, sp
+	adrp x0, .Lmailbox + .Lworker_clock
+	ldr w0, [x0, :lo12:.Lmailbox + .Lworker_clock]
+	add x1, sp, 16
+	bl clock_gettime
+	mov w0, 1			// CLOCK_MONOTONIC
+	add x1, sp, 32
+	bl clock_gettime
+	ldp x0, x1, [sp, 16]
+	ldp x2, x3, [sp, 32]
+	sub x0, x2, x0
+	sub x1, x3, x1
+	mov x2, 1000000000 & 0xffff
+	movk x2, 1000000000 >> 16, lsl 16
+	madd x0, x0, x2, x1
+	ldp x29, x30, [sp], 48
+	ret
+
 // Goes to the job in the mailbox at x17.
 .Lrun_job:
 	ldr x16, [x17, .Lfunction]
@@ -93,7 +173,6 @@
 	ldp x4, x5, [x17, .Larguments + 32]
 	ldp x6, x7, [x17, .Larguments + 48]
 	br x16
-3:	ret
 
 // Returns when the word at x0 no longer holds w1, with what it holds in w3.
 .Lwait:
@@ -135,12 +214,27 @@
 	mov w1, w21
 	bl .Lwait
 	mov w21, w3
-	sub w1, w21, 1
-2:	ldxr w3, [x22]
+	mrs x0, cntvct_el0		// A nap ends a millisecond ahead of the rest at the latest.
+	ldr x1, [x19, .Lrests_until]
+	subs x0, x1, x0
+	b.ls 2f
+	mrs x1, cntfrq_el0
+	mov x2, 1000
+	mul x0, x0, x2
+	udiv x0, x0, x1
+	subs x0, x0, 1
+	b.ls 2f
+	mov x1, .Lnap
+	cmp x0, x1
+	csel x0, x0, x1, lo
+	mul x0, x0, x2
+	bl usleep
+2:	sub w1, w21, 1
+3:	ldxr w3, [x22]
 	cmp w3, w1
 	b.ne 1b
 	stxr w3, w21, [x22]
-	cbnz w3, 2b
+	cbnz w3, 3b
 	mov x17, x19
 	bl .Lrun_job
 	stlr w21, [x20]
@@ -213,6 +307,9 @@
 	add x0, x0, :lo12:.Lmailbox
 	mov w1, 1
 	str w1, [x0, .Lhas_worker]
+	add x1, x0, .Lworker_clock
+	ldr x0, [sp, .Lthread]
+	bl pthread_getcpuclockid
 	mov x0, x21
 	mov w1, 0
 	mov x2, .Lcpu_set_bytes

@@ -12,6 +12,7 @@ use crate::output::{FrameSize, Output};
 use crate::select::KeptArguments;
 use crate::symbols::Symbols;
 use crate::target::Target;
+use crate::threads::StackNeeds;
 use crate::validate::{self, Change, Validator};
 use crate::{allocate, expand, frame, improve, layout, schedule, select, sparse};
 use sysyc_ir::{Module, activity};
@@ -103,7 +104,7 @@ pub(crate) fn compile_with(
     let keeps = options.runs(select::KEPT_ARGUMENTS);
     let kept = if keeps { KeptArguments::new(&module, context.target) } else { KeptArguments::default() };
     let mut emitter = Emitter::new(&module, context.target, options);
-    let mut output = Output::default();
+    let (mut output, mut stack_needs) = (Output::default(), StackNeeds::default());
     for id in context.allocator.order() {
         let name = &module[id].name;
         activity::set_function(name);
@@ -130,6 +131,7 @@ pub(crate) fn compile_with(
             }
         }
         let total = function.frame.placement.as_ref().expect("the frame is laid out").size;
+        stack_needs.record(&module, id, total);
         output.frames.push(FrameSize { function: name.clone(), total, arrays: function.frame.locals.iter().sum() });
         observer("emit", name);
         emitter.function(&function, &context.plan_branches(&function), name, &symbols);
@@ -137,7 +139,7 @@ pub(crate) fn compile_with(
     activity::set_function("");
     observer("emit", "");
     let Allocator { statistics, graphs: interference, .. } = context.allocator;
-    Output { assembly: emitter.finish(&module, &data, &symbols), statistics, interference, ..output }
+    Output { assembly: emitter.finish(&module, &data, &symbols, &stack_needs), statistics, interference, ..output }
 }
 
 impl Context<'_> {

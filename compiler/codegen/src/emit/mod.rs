@@ -11,6 +11,7 @@ use crate::description::{Description, OperandKind, Piece};
 use crate::mir::{BlockId, Function, Inst, Operand};
 use crate::options::Options;
 use crate::symbols::Symbols;
+use crate::threads::{self, StackNeeds};
 use debug::Debug;
 use std::fmt::Write;
 use sysyc_ir::Module;
@@ -113,9 +114,9 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    pub fn finish(mut self, module: &Module, data: &Data, symbols: &Symbols) -> String {
+    pub fn finish(mut self, module: &Module, data: &Data, symbols: &Symbols, needs: &StackNeeds) -> String {
         self.debug.finish(symbols, &mut self.out);
-        crate::threads::write(module, symbols, &mut self.out);
+        threads::write(module, symbols, needs, &mut self.out);
         globals::write(module, data, symbols, self.target, &mut self.out);
         put!(self.out, "\n\t.section .note.GNU-stack,\"\",%progbits");
         self.out

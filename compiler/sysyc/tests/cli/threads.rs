@@ -33,19 +33,38 @@ int main() {
 ";
 
 #[test]
-fn the_main_thread_takes_back_what_the_worker_never_begins() {
+fn the_output_is_the_same_if_the_worker_never_begins_or_loses_its_core() {
     let folder = Folder::new();
     folder.write("forks.sy", MANY_FORKS);
     let assembly = folder.stdout("sysyc --target aarch64 -S -O2 forks.sy -o forks.s && cat forks.s");
     let (_, after) = assembly.split_once("\n.Lworker:\n").expect("the runtime");
     folder.write("asleep.s", assembly.replace(after, &format!("\tbl pause\n{after}")));
+    let claimed = "\tmov x17, x19\n\tbl .Lrun_job\n";
+    assert!(assembly.contains(claimed));
+    folder.write("drowsy.s", assembly.replace(claimed, &format!("\tmov w0, 3000\n\tbl usleep\n{claimed}")));
     folder.write("forks.in", "20000");
     folder.write("forks.out", "6000\n0\n");
-    for file in ["forks.s", "asleep.s"] {
+    for file in ["forks.s", "asleep.s", "drowsy.s"] {
         folder.stdout(&format!(
             r#"sysyc test forks.sy --target aarch64 --compiler 'sh -c "cp {file} $1" {{input}} {{output}}'"#
         ));
     }
+}
+
+#[test]
+fn the_worker_has_stack_for_its_frames_and_for_any_recursion() {
+    let stack_bytes = |callee: &str| {
+        let folder = Folder::new();
+        let main =
+            "int main() { int n = getint(), i = 0, s = 0; while (i < n) { s = s + f(i); i = i + 1; } return s; }";
+        folder.write("t.sy", format!("{callee}\n{main}\n"));
+        let flags = "--min-thresholds --disable=inline --disable=static-arrays --disable=memoize --disable=bottom-up";
+        let assembly = folder.stdout(&format!("sysyc --target aarch64 -S -O2 {flags} t.sy -o t.s && cat t.s"));
+        let (_, after) = assembly.split_once(".set .Lstack_bytes, ").expect("the runtime");
+        after.lines().next().unwrap().parse::<u64>().unwrap()
+    };
+    assert_eq!(stack_bytes("int f(int i) { int a[3000000] = {}; a[i] = i; return a[i / 2]; }"), 16 << 20);
+    assert_eq!(stack_bytes("int f(int i) { if (i < 2) return i; return f(i / 2) * f(i / 3) + 1; }"), 1 << 30);
 }
 
 #[test]
