@@ -13,8 +13,9 @@
 //
 // A job that the worker has begun must be waited for. So the main thread keeps an account of time. A sixteenth of what
 // it works beside the worker is paid in, and what it waits for a worker that has no core is taken out. When the account
-// is overdrawn, the worker rests for 32 times the debt. It then naps before it claims a job, and the main thread has no
-// patience. So short jobs stay on the main thread, and one that outlasts the system's time slices is shared as ever.
+// is overdrawn twice within 23 milliseconds, the worker rests for 32 times the debt. It then naps before it claims a
+// job, and the main thread has no patience. So short jobs stay on the main thread, and one that outlasts the system's
+// time slices is shared as ever.
 
 	.set .Lticket, 0		// These are written by the main thread,
 	.set .Lhas_worker, 4
@@ -25,7 +26,8 @@
 	.set .Lclaimed, 132
 	.set .Lforked_at, 256		// and these are the main thread's alone. This is 0 if no job is out.
 	.set .Lbalance, 264		// Times are in ticks of the counter.
-	.set .Lworker_clock, 272
+	.set .Loverdrawn_at, 272
+	.set .Lworker_clock, 280
 
 	.set .Lspins, 1 << 12		// Turns of a wait before it yields its core,
 	.set .Lyields, 1 << 22		// and before it sleeps between turns.
@@ -33,7 +35,7 @@
 	.set .Lslices, 7		// 2^-7 seconds, a few time slices: a long job, and the most that a wait is charged.
 	.set .Lnap, 16			// In milliseconds. The main thread is seldom off its core for so long.
 	.set .Lallowance, 4		// 2^-4 of the work is paid in.
-	.set .Lpenalty, 5		// A rest is 2^5 times the debt, and at least 2^-6 seconds.
+	.set .Lpenalty, 5		// A rest is 2^5 times the debt, and a little more.
 	.set .Lcpu_set_bytes, 128
 
 	.bss
@@ -127,7 +129,7 @@
 	ldp x29, x30, [sp], 48
 	adrp x17, .Lmailbox
 	add x17, x17, :lo12:.Lmailbox
-// Takes x0 from the account in the mailbox at x17. It changes only x0 to x2.
+// Takes x0 from the account in the mailbox at x17. It changes only x0 to x3.
 .Lcharge:
 	mrs x2, cntfrq_el0
 	lsr x2, x2, .Lslices
@@ -137,10 +139,16 @@
 	subs x1, x1, x0
 	b.ge 1f
 	mrs x0, cntvct_el0
-	add x0, x0, x2, lsl 1
+	ldr x3, [x17, .Loverdrawn_at]
+	str x0, [x17, .Loverdrawn_at]
+	sub x3, x0, x3
+	add x2, x2, x2, lsl 1
+	add x0, x0, x2
 	sub x0, x0, x1, lsl .Lpenalty
-	str x0, [x17, .Lrests_until]
 	mov x1, 0
+	cmp x3, x2
+	b.hs 1f				// An idle machine has a hiccup now and then.
+	str x0, [x17, .Lrests_until]
 1:	str x1, [x17, .Lbalance]
 	ret
 
