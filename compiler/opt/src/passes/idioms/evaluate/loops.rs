@@ -48,6 +48,10 @@ fn evaluate(module: &mut Module, cx: &mut Context, fuel: u64, is_wanted: fn(&[St
                 budget = budget.saturating_sub(run.steps);
                 let fits = |it: &Outcome| tables.has_room(it.spans.iter().map(|span| span.words.len()).sum());
                 let Some(outcome) = outcome.filter(|it| is_wanted(&it.spans) && fits(it)) else { continue };
+                if !outcome.pays {
+                    progress |= outcome.pass_on_results(f);
+                    continue;
+                }
                 cx.applied(lp.line(f), "loop evaluated at compile time");
                 outcome.replace(f, lp, tables, &mut filled_globals);
                 lp.blocks().iter().for_each(|&block| gone[block] = true);
@@ -100,6 +104,9 @@ struct Stretch {
 }
 
 struct Outcome {
+    /// Copying what the loop stores is faster than the loop.
+    pays: bool,
+    exiting: Block,
     exit: Block,
     results: Vec<(Value, Op)>,
     spans: Vec<Stretch>,
@@ -214,7 +221,7 @@ impl Run<'_> {
         let pays = options.minimum_thresholds || self.steps >= STEPS_PER_WORD * copied as u64 + faults;
         // Looking for the other writes took time as well.
         self.steps += (objects.len() * f.value_limit()) as u64;
-        pays.then_some(Outcome { exit, results, spans })
+        Some(Outcome { pays, exiting: from, exit, results, spans })
     }
 
     /// The whole object if it can become a table, or else what was written of it, if that leaves no gaps.
@@ -245,6 +252,17 @@ impl Run<'_> {
 }
 
 impl Outcome {
+    /// For a loop that stays, such as one that pads a buffer: later code still gains by knowing where it ends.
+    fn pass_on_results(self, f: &mut Function) -> bool {
+        let mut changed = false;
+        for (phi, result) in self.results {
+            let value = f.leaf(result, f.ty(phi));
+            changed |= f.incoming(phi, self.exiting) != value;
+            f.set_incoming(phi, self.exiting, value);
+        }
+        changed
+    }
+
     /// A global that becomes a table is noted in `filled_globals`.
     fn replace(self, f: &mut Function, lp: &Loop, tables: &mut Tables, filled_globals: &mut Vec<(GlobalId, Vec<u32>)>) {
         let preheader = lp.preheader(f);
