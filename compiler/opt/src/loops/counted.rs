@@ -122,7 +122,7 @@ impl Counted {
     }
 
     /// Whether this is a rotated loop that steps by one and then tests, like the guard that rotation put ahead of it.
-    fn tests_next(&self) -> bool {
+    pub fn tests_next(&self) -> bool {
         matches!(self.step(), Some(1 | -1)) && self.offset.as_constant() == self.step() && self.cond != Cond::Ne
     }
 

@@ -2,7 +2,7 @@
 //!
 //! The guess may be wrong: it takes one way through each branch, and memory may change meanwhile. It only ever chooses a
 //! line to prefetch. So nothing need be proved of it, except that its loads are harmless: each subscript is forced into
-//! its array, and no array is read that the other core may change.
+//! its array. Of an array that the other core may change, only words are read that this loop is going to read.
 
 use rustc_hash::FxHashMap;
 use sysyc_ir::{Args, Builder, Cond, Function, Machine, Op, Type, Value};
@@ -10,7 +10,7 @@ use sysyc_ir::{Args, Builder, Cond, Function, Machine, Op, Type, Value};
 use crate::Options;
 use crate::algebra::Linear;
 use crate::analysis::{Address, Memory};
-use crate::loops::{InductionVariable, Loop, cost, usual_step};
+use crate::loops::{Counted, InductionVariable, Loop, cost, usual_step};
 
 /// How long a chain of instructions is followed.
 const MAX_DEPTH: u32 = 24;
@@ -35,6 +35,8 @@ enum Source<'a> {
     /// Taken to be the same as another value.
     Like(Value),
     Load,
+    /// A load that each iteration makes, at an address that follows from the loop's counter.
+    Foreseen(Counted, Slices<'a>),
     Compute,
 }
 
@@ -113,7 +115,7 @@ impl<'a> Slices<'a> {
             }
             Op::Load => {
                 let level = self.study(f, f.arg(value, 0), depth).filter(|_| f.ty(value).bytes() == 4)?;
-                let words = self.readable_words(f, f.arg(value, 0))?;
+                let Some(words) = self.readable_words(f, f.arg(value, 0)) else { return self.foreseen(f, value) };
                 let is_soon_over = words < MIN_WALK && level == Some(0) && self.given.is_none() && !self.is_eager;
                 (!is_soon_over).then_some((Source::Load, level.map(|loads| loads + 1)))
             }
@@ -140,10 +142,24 @@ impl<'a> Slices<'a> {
         match loads {
             // One wrong guess would lead all later ones astray.
             _ if own.has_guesses() => None,
-            0 if own.studied.keys().all(|&value| f.op(value) != Op::Load) => Some((Source::Recurrence(own), Some(0))),
+            0 if !own.has_loads(f) => Some((Source::Recurrence(own), Some(0))),
             1 if lp.size(f) >= MIN_NODE_WORK || lp.has_calls(f) || self.is_eager => Some((Source::Link(own), Some(1))),
             _ => None,
         }
+    }
+
+    fn foreseen(&self, f: &Function, load: Value) -> Option<(Source<'a>, Level)> {
+        let lp = self.lp;
+        let is_certain =
+            self.given.is_none() && lp.exits.len() == 1 && lp.always_runs(f.home(load)) && !lp.has_calls(f);
+        let counted = Counted::at(f, lp, lp.latch).filter(|counted| is_certain && counted.tests_next())?;
+        let mut own = self.following(counted.counter.phi);
+        let is_exact = own.level(f, f.arg(load, 0))? == Some(0) && !own.has_guesses() && !own.has_loads(f);
+        is_exact.then_some((Source::Foreseen(counted, own), Some(1)))
+    }
+
+    fn has_loads(&self, f: &Function) -> bool {
+        self.studied.keys().any(|&value| f.op(value) == Op::Load)
     }
 
     pub fn has_guesses(&self) -> bool {
@@ -169,7 +185,7 @@ impl<'a> Slices<'a> {
             Source::Recurrence(own) | Source::Link(own) => {
                 own.slots(f, self.lp.next(f, value), &mut Vec::new(), machine)
             }
-            Source::Load => {
+            Source::Load | Source::Foreseen(..) => {
                 of_operands() + cost(f, value, machine).slots + 1 + machine.cost(Op::Select, Type::I32).slots
             }
             Source::Compute => of_operands() + cost(f, value, machine).slots,
@@ -197,6 +213,18 @@ impl<'a> Slices<'a> {
             Source::Like(other) => self.emit(b, *other, future),
             Source::Load => {
                 let pointer = self.emit_in_bounds(b, b.f.arg(value, 0), future);
+                future.emit(b, Op::Load, b.f.ty(value), &[pointer])
+            }
+            Source::Foreseen(counted, own) => {
+                // An iteration that is still to come, or else this one.
+                let (counter, step) = (counted.counter.phi, if counted.is_rising() { 1 } else { -1 });
+                let gained = b.f.int(step * future.distance);
+                let later = future.emit(b, Op::Add, Type::I32, &[counter, gained]);
+                let tests = [[counter, later], [later, counted.bound]];
+                let [is_onward, is_reached] = tests.map(|it| future.emit(b, Op::Cmp(counted.cond), Type::I1, &it));
+                let is_coming = future.emit(b, Op::And, Type::I1, &[is_onward, is_reached]);
+                let chosen = future.emit(b, Op::Select, Type::I32, &[is_coming, later, counter]);
+                let pointer = own.emit(b, b.f.arg(value, 0), &mut Future::giving(counter, chosen));
                 future.emit(b, Op::Load, b.f.ty(value), &[pointer])
             }
             Source::Compute => {
