@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use sysyc_ir::{Args, Builder, Cond, Function, Op, Type, Value};
 
 use crate::Refusal;
-use crate::loops::{Fold, InductionVariable, Iteration, Level, Loop, Search, compare_keys, emit_is_unfit, strict};
+use crate::loops::{Fold, InductionVariable, Iteration, Level, Loop, Search, compare_keys, strict};
 
 pub enum Reduction {
     Fold(Fold),
@@ -59,25 +59,22 @@ impl Reduction {
         }
     }
 
-    pub fn modulus(&self) -> Option<Value> {
-        if let Reduction::Fold(fold) = self { fold.modulus } else { None }
+    pub fn as_modular(&self) -> Option<&Fold> {
+        if let Reduction::Fold(fold) = self { fold.modulus.and(Some(fold)) } else { None }
     }
 
-    /// Makes the loop give the result of its own iterations alone. That may need a flag, which is returned: a modular
-    /// sum's says that a term was unfit, so that the result is void; a search's says that it found something.
+    pub fn modulus(&self) -> Option<Value> {
+        self.as_modular()?.modulus
+    }
+
+    /// Makes the loop give the result of its own iterations alone. A search may need a flag for that, which says that
+    /// it found something, and is returned.
     pub fn start_afresh(&self, f: &mut Function, lp: &Loop) -> Option<Value> {
         match self {
             Reduction::Fold(fold) => {
                 let identity = f.constant(f.ty(fold.phi), fold.op.identity().expect("an associative operation").into());
                 f.set_incoming(fold.phi, lp.preheader(f), identity);
-                let modulus = fold.modulus?;
-                Some(add_flag(f, lp, fold.phi, &fold.web, |b, link, flag| {
-                    let Some((_, term)) = fold.terms.iter().find(|term| term.0 == link) else { return flag };
-                    let term = term.emit(b);
-                    let is_unfit = emit_is_unfit(b, term, modulus);
-                    let is_unfit = b.zext(is_unfit);
-                    b.or(flag, is_unfit)
-                }))
+                None
             }
             // Where a key must be better, and not just as good, the key itself tells.
             Reduction::Search(search) if search.order.is_some_and(|order| order == strict(order)) => None,
@@ -100,6 +97,19 @@ impl Reduction {
         ];
         let wins = tests.into_iter().flatten().reduce(|x, y| b.and(x, y)).expect("a search has an order or a flag");
         part.iter().zip(before).map(|(&new, &old)| b.select(wins, new, old)).collect()
+    }
+}
+
+impl Fold {
+    /// Adds phis for the least and the greatest of zero and the terms of a modular sum.
+    pub fn add_extremes(&self, f: &mut Function, lp: &Loop) -> [Value; 2] {
+        [Op::Min, Op::Max].map(|op| {
+            add_flag(f, lp, self.phi, &self.web, |b, link, so_far| {
+                let Some((_, term)) = self.terms.iter().find(|term| term.0 == link) else { return so_far };
+                let term = term.emit(b);
+                b.binary(op, so_far, term)
+            })
+        })
     }
 }
 

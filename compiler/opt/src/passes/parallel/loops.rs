@@ -149,7 +149,7 @@ fn is_left_to_interchange(nest: &Nest, machine: Machine) -> bool {
 fn check(f: &Function, nest: &Nest, axis: &Axis, is_eager: bool) -> Result<(), Refusal> {
     let has_stores = nest.stores().next().is_some();
     if axis.is(nest.root()) {
-        // After an unfit term, the nest is run again.
+        // A part of the nest, or all of it, may have to run again.
         let is_modular = reductions(f, axis.first())?.iter().any(|it| it.modulus().is_some());
         return if is_modular && has_stores {
             Err("its stores could not be undone if a term of its modular sum were negative")

@@ -2,6 +2,7 @@
 
 mod amount;
 pub mod loops;
+mod modular;
 mod part;
 pub mod recursion;
 mod strips;

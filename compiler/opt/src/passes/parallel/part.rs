@@ -1,14 +1,19 @@
 //! Turns a nest into a function of a part of its axis, and calls that on both cores.
 
-use sysyc_ir::{Block, Builder, Callee, Cond, FuncId, Function, Lib, MAX_FORK_ARGS, Op, Type, Value};
+use sysyc_ir::{Block, Builder, Callee, FuncId, Function, Lib, MAX_FORK_ARGS, Op, Type, Value};
 
+use super::modular::{ModularSum, Total};
 use crate::Refusal;
-use crate::algebra::{Interval, emit_is_residue};
+use crate::algebra::{Interval, Linear, emit_is_residue};
 use crate::analysis::Section;
 use crate::edit::{Mapping, Outlined, remove_trivial_phis};
 use crate::loops::{
-    Access, Axis, Condition, Draft, Level, Nest, Reduction, Slices, Span, reductions, simplify_counters,
+    Access, Axis, Condition, Draft, Level, Nest, Reduction, Slices, Span, emit_after, reductions, simplify_counters,
 };
+
+/// The last 2^-5 of a loop, or so many iterations at most, are run again to tell the sign of a modular sum.
+const TAIL_SHIFT: i64 = 5;
+const MAX_TAIL: i64 = 1024;
 
 pub struct Part {
     pub outlined: Outlined,
@@ -16,6 +21,7 @@ pub struct Part {
     span: Span,
     /// Each with what its phis start as, and its flag.
     reductions: Vec<(Reduction, Vec<Value>, Option<Value>)>,
+    sums: Vec<ModularSum>,
     /// Where the nest led.
     exit: Block,
 }
@@ -53,55 +59,100 @@ impl Part {
         remove_trivial_phis(f, &f.phi_list(exit));
         f.set_return(done, None);
         f.redirect(last, exit, done);
-        let (mut reductions, mut outputs) = (Vec::new(), Vec::new());
+        let (mut reductions, mut sums, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
         for reduction in found {
+            outputs.extend(reduction.phis());
+            if let Some(sum) = reduction.as_modular().and_then(|fold| ModularSum::new(f, root, fold)) {
+                outputs.extend(sum.extremes);
+                sums.push(sum);
+                continue;
+            }
             let initial = reduction.phis().iter().map(|&phi| root.initial(f, phi)).collect();
             let flag = reduction.start_afresh(f, root);
-            outputs.extend(reduction.phis().into_iter().chain(flag));
+            outputs.extend(flag);
             reductions.push((reduction, initial, flag));
         }
         let range_of = |value| {
             if value == start || value == limit {
                 range_of_ends(nest, axis.first())
+            } else if sums.iter().any(|sum| sum.start == value) {
+                Interval::full(Type::I32)
             } else {
                 draft.site.ranges.at(f, value, anchor)
             }
         };
         let outlined = Outlined::new(f, "part", &[&[first], root.blocks(), &[done]].concat(), &outputs, range_of);
         (outlined.pointers.len() < MAX_FORK_ARGS)
-            .then_some(Part { outlined, span, reductions, exit })
+            .then_some(Part { outlined, span, reductions, sums, exit })
             .ok_or("it works on too many arrays")
     }
 
     /// Puts a call for each span in the place of the nest. The worker takes the second.
     pub fn call(&self, draft: &mut Draft, id: FuncId, spans: &[Span]) {
         let b = &mut Builder::at_end(draft.f, draft.entry);
-        let ends = |span: &Span| Mapping::of([(self.span.start, span.start), (self.span.limit, span.limit)]);
-        let calls = self.outlined.emit_arguments(b, &spans.iter().map(ends).collect::<Vec<_>>());
+        let zeros = vec![b.f.int(0); self.sums.len()];
+        let calls: Vec<Mapping> = spans.iter().map(|span| self.stand_ins(span, &zeros)).collect();
+        let calls = self.outlined.emit_arguments(b, &calls);
         b.call(Callee::Fork(id), Type::Void, &calls[1]);
         for args in calls.iter().step_by(2) {
             b.call(Callee::Func(id), Type::Void, args);
         }
         b.call_lib(Lib::Join, &[]);
         let outputs: Vec<Mapping> = calls.iter().map(|args| self.outlined.emit_outputs(b, args)).collect();
-        let mut are_fit = Vec::new();
         for (reduction, initial, flag) in &self.reductions {
-            let mut totals = initial.clone();
-            for output in &outputs {
-                let (part, flag) = (
-                    reduction.phis().iter().map(|&phi| output.value(phi)).collect::<Vec<_>>(),
-                    flag.map(|it| output.value(it)),
-                );
-                totals = reduction.emit_combined(b, &totals, &part, flag);
-                are_fit.extend(reduction.modulus().and(flag).map(|flag| b.cmp_const(Cond::Eq, flag, 0)));
-            }
+            let totals = outputs.iter().fold(initial.clone(), |totals, output| {
+                let part: Vec<Value> = reduction.phis().iter().map(|&phi| output.value(phi)).collect();
+                reduction.emit_combined(b, &totals, &part, flag.map(|it| output.value(it)))
+            });
             reduction.phis().into_iter().zip(totals).for_each(|(phi, total)| b.f.replace_uses(phi, total));
         }
-        if are_fit.is_empty() {
+        if self.sums.is_empty() {
             return draft.f.set_jump(draft.entry, self.exit);
         }
-        let is_done = Condition::tests(b.f, &are_fit).emit(b);
-        draft.f.set_branch(draft.entry, is_done, self.exit, draft.fallback);
+        self.settle_sums(draft, id, Span { limit: spans[spans.len() - 1].limit, ..spans[0] }, &outputs);
+    }
+
+    fn stand_ins(&self, span: &Span, starts: &[Value]) -> Mapping {
+        let starts = self.sums.iter().map(|sum| sum.start).zip(starts.iter().copied());
+        Mapping::of(starts.chain([(self.span.start, span.start), (self.span.limit, span.limit)]))
+    }
+
+    /// Goes on to the exit with the modular sums, or to the original nest if one cannot be told. The nest has no stores.
+    fn settle_sums(&self, draft: &mut Draft, id: FuncId, whole: Span, outputs: &[Mapping]) {
+        let [unwrapped, signed, settled] = [(); 3].map(|()| draft.f.add_block());
+        let any = |b: &mut Builder, tests: Vec<Value>| tests.into_iter().reduce(|x, y| b.or(x, y)).expect("a sum");
+        let b = &mut Builder::at_end(draft.f, draft.entry);
+        let totals: Vec<Total> = self.sums.iter().map(|sum| sum.emit_total(b, outputs)).collect();
+        let may_have_wrapped = any(b, totals.iter().map(|total| total.may_have_wrapped).collect());
+        let has_negative_term = any(b, totals.iter().map(|total| total.has_negative_term).collect());
+        b.f.set_branch(draft.entry, may_have_wrapped, draft.fallback, unwrapped);
+        b.f.set_branch(unwrapped, has_negative_term, signed, settled);
+
+        let b = &mut Builder::at_end(draft.f, signed);
+        let trips = whole.emit_trips(b);
+        let repeated = b.lshr_const(trips, TAIL_SHIFT);
+        let repeated = b.add_const(repeated, 1);
+        let repeated = b.binary_const(Op::Min, repeated, MAX_TAIL);
+        let skipped = b.sub(trips, repeated);
+        let tail = Span { start: emit_after(b, whole.start, &Linear::constant(whole.step), skipped), ..whole };
+        let run = |b: &mut Builder, starts: Vec<Value>| {
+            let arguments = self.outlined.emit_arguments(b, &[self.stand_ins(&tail, &starts)]).remove(0);
+            b.call(Callee::Func(id), Type::Void, &arguments);
+            self.outlined.emit_outputs(b, &arguments)
+        };
+        let zeros = vec![b.f.int(0); self.sums.len()];
+        let alone = run(b, zeros);
+        let sums = || self.sums.iter().zip(&totals);
+        let candidates: Vec<[Value; 2]> = sums().map(|(sum, total)| sum.emit_candidates(b, total, &alone)).collect();
+        let runs = [0, 1].map(|which| run(b, candidates.iter().map(|pair| pair[which]).collect()));
+        let (results, unknown): (Vec<_>, _) = sums().map(|(sum, total)| sum.emit_settled(b, total, &runs)).unzip();
+        let is_unknown = any(b, unknown);
+        b.f.set_branch(signed, is_unknown, draft.fallback, settled);
+        b.f.set_jump(settled, self.exit);
+        for ((sum, total), result) in sums().zip(results) {
+            let phi = b.f.add_phi_with(settled, Type::I32, &[total.residue, result]);
+            b.f.replace_uses(sum.phi, phi);
+        }
     }
 }
 

@@ -9,22 +9,24 @@
 //!
 //! The first is exact, wrapping and all. Where nothing proves the condition of the second, a guard checks it, and a
 //! copy of the loop stays for a counter that really goes round. The third needs ranges to show that nothing wraps. The
-//! fourth is for loops over blocks, as in a Fourier transform, which two cores can then share. It has a guard too.
+//! fourth is for loops that two cores can then share, such as those over the blocks of a Fourier transform. It has a guard.
 
 use std::cell::LazyCell;
 
-use sysyc_ir::{Block, Builder, Cond, Function, Op, Type, Value};
+use sysyc_ir::{Block, Builder, Cond, Function, Machine, Op, Type, Value};
 
 use crate::Context;
 use crate::algebra::{Linear, symbol};
 use crate::analysis::{Memory, Ranges};
 use crate::edit::remove_if_unused;
 use crate::loops::{
-    Condition, Counted, Evolution, InductionVariable, Loop, emit_is_short, has_fixed_inner_loops, value_ranges,
+    Condition, Counted, Evolution, InductionVariable, Loop, emit_is_short, has_fixed_inner_loops, value_ranges, work,
 };
 
 /// A larger loop is not copied.
 const MAX_GUARDED_SIZE: usize = 600;
+/// Issue slots in an iteration, beside which it costs little to divide for the count and to step a second counter.
+const MIN_STRIDE_WORK: u32 = 30;
 /// A wider window is not going to be unrolled, and gains nothing from a counter of its own.
 const MAX_WINDOW: u32 = 9;
 /// An access that moves in each of so many iterations would leave its object.
@@ -34,20 +36,24 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     // Outer loops first, since each may add a block to those around it.
     let shifted = Loop::all(f).iter().rev().filter(|lp| shift_counter(f, lp).is_some()).count();
     let has_windows = count_windows_from_zero(f);
-    let has_blocks = cx.machine().cores > 1 && !memory.effects.calls.is_recursive(memory.id) && count_blocks(f);
-    order_tests(f, memory) || shifted > 0 || has_windows || has_blocks
+    let may_be_shared = cx.machine().cores > 1 && !memory.effects.calls.is_recursive(memory.id);
+    let has_strides = may_be_shared && count_strides(f, memory, cx.machine());
+    order_tests(f, memory) || shifted > 0 || has_windows || has_strides
 }
 
-/// Gives a counter of its own to each loop around a single innermost one whose step is no constant.
-fn count_blocks(f: &mut Function) -> bool {
-    let mut changed = false;
-    for lp in Loop::all(f).iter().filter(|lp| lp.height() == 2 && lp.exits.len() == 1) {
-        let is_plain = |it: &Counted| it.step().is_none() && it.cond == Cond::Lt && it.offset.as_constant() == Some(0);
+/// Gives a counter of its own to each loop whose step is no constant, if it has much to do in an iteration.
+fn count_strides(f: &mut Function, memory: &Memory, machine: Machine) -> bool {
+    let mut counted_around: Vec<&Loop> = Vec::new();
+    let loops = Loop::all(f);
+    for lp in loops.iter().rev().filter(|lp| lp.height() <= 2 && lp.exits.len() == 1 && lp.header != lp.latch) {
+        let is_plain = |it: &Counted| it.step().is_none() && it.offset.as_constant() == Some(0);
         let Some(counted) = Counted::at(f, lp, lp.header).filter(is_plain) else { continue };
-        let stores = lp.insts(f).any(|inst| f.op(inst) == Op::Store);
-        if !stores || lp.has_calls(f) || lp.size(f) > MAX_GUARDED_SIZE || f.hints(lp.header).remainder {
+        let is_light = lp.is_innermost() && work(f, lp.insts(f), machine) < MIN_STRIDE_WORK;
+        let is_copy = f.hints(lp.header).remainder || counted_around.iter().any(|outer| outer.contains(lp.header));
+        if is_light || is_copy || prints(f, memory, lp) || lp.size(f) > MAX_GUARDED_SIZE {
             continue;
         }
+        counted_around.push(lp);
         let b = &mut Builder::at_end(f, lp.preheader(f));
         let trips = counted.emit_back_edges(b, Type::I64);
         let fits = Condition::Holds(b.cmp_const(Cond::Le, trips, i32::MAX.into()));
@@ -59,9 +65,8 @@ fn count_blocks(f: &mut Function) -> bool {
         let body = f.succs(lp.header)[usize::from(f.succs(lp.header)[0] == counted.exit)];
         f.set_branch(lp.header, goes_on, body, counted.exit);
         remove_if_unused(f, test);
-        changed = true;
     }
-    changed
+    !counted_around.is_empty()
 }
 
 /// Makes the tested value the counter, and works the old counter out from it.
