@@ -4,6 +4,7 @@ mod amount;
 pub mod loops;
 mod modular;
 mod part;
+mod private;
 pub mod recursion;
 mod strips;
 pub mod tasks;

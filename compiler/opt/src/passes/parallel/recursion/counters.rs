@@ -4,13 +4,11 @@
 //! Each value that comes from such a global is its first value plus something that does not depend on that, and nothing
 //! looks at any of them. So a call adds the same amount, modulo 2^32, whatever the global holds.
 
-use sysyc_ir::{Builder, Function, Global, GlobalId, Module, Op, Type, Value};
+use sysyc_ir::{Builder, Function, GlobalId, Module, Op, Type, Value};
 
 use crate::analysis::dependents;
 use crate::edit::Tables;
-
-/// Words before and after each copy, so that it shares no line of the cache with what the main thread writes.
-const PADDING: u32 = 16;
+use crate::passes::parallel::private::Private;
 
 /// The function must call only itself and pure functions.
 pub fn counters(module: &Module, f: &Function) -> Vec<GlobalId> {
@@ -19,7 +17,7 @@ pub fn counters(module: &Module, f: &Function) -> Vec<GlobalId> {
         _ => None,
     };
     let found: Vec<GlobalId> = f.used_leaves().filter_map(counter).collect();
-    if Tables::new(module).has_room(found.len() * (2 * PADDING as usize + 1)) { found } else { Vec::new() }
+    if Tables::new(module).has_room(Private::room(found.iter().map(|_| 1))) { found } else { Vec::new() }
 }
 
 fn is_only_added_to(f: &Function, global: Value) -> bool {
@@ -42,37 +40,30 @@ fn is_only_added_to(f: &Function, global: Value) -> bool {
 }
 
 /// Each counter, with the table that holds the worker's copy.
-pub struct Copies(Vec<(GlobalId, GlobalId)>);
+pub struct Sums(Vec<(GlobalId, Private)>);
 
-fn copy_in(b: &mut Builder, table: GlobalId) -> Value {
-    let (table, padding) = (b.f.global(table), b.f.int(PADDING as i32));
-    b.index(table, padding, 4)
-}
-
-impl Copies {
+impl Sums {
     /// Adds the copies, and makes the worker's function use them.
-    pub fn add(module: &mut Module, counters: &[GlobalId], worker: &mut Function) -> Copies {
+    pub fn add(module: &mut Module, counters: &[GlobalId], worker: &mut Function) -> Sums {
         let mut tables = Tables::new(module);
-        let mut add =
-            |id: GlobalId| tables.add(Global::zeroed(&format!("{}.worker", module[id].name), 2 * PADDING + 1));
+        let mut add = |id: GlobalId| Private::add(&mut tables, &module[id].name, 1, &[]);
         let copies: Vec<_> = counters.iter().map(|&id| (id, add(id))).collect();
         tables.finish(module);
         for &(id, table) in &copies {
-            let (global, first) = (worker.global(id), worker.first_non_phi(worker.entry()));
+            let global = worker.global(id);
             // A part of a sum may lie outside of the range that was found for the whole.
             for user in worker.users(global).filter(|&user| worker.op(user) == Op::Load).collect::<Vec<_>>() {
                 worker.set_known_range(user, None);
             }
-            let copy = copy_in(&mut Builder::before(worker, first), table);
-            worker.replace_uses(global, copy);
+            table.replace(worker, global);
         }
-        Copies(copies)
+        Sums(copies)
     }
 
     /// Also leaves the copies as zeros for the next fork.
     pub fn emit_merge(&self, b: &mut Builder) {
         for &(id, table) in &self.0 {
-            let (global, copy, zero) = (b.f.global(id), copy_in(b, table), b.f.int(0));
+            let (global, copy, zero) = (b.f.global(id), table.emit_start(b), b.f.int(0));
             let [own, other] = [global, copy].map(|word| b.load(Type::I32, word));
             let sum = b.add(own, other);
             b.store(sum, global);

@@ -8,6 +8,8 @@ use super::proof::Bounds;
 use crate::algebra::Polynomial;
 use crate::loops::Loop;
 
+/// Further from zero than any subscript, but so near that the difference of two such numbers cannot wrap.
+pub const FAR: i64 = (1 << 30) - 4;
 const MAX_COUNTERS: usize = 4;
 const MAX_LIMITS: usize = 4;
 
@@ -37,7 +39,7 @@ fn is_data_test(f: &Function, inst: Value) -> bool {
     matches!(f.op(inst), Op::Cmp(_)) && f.args(inst).iter().any(|&arg| f.op(arg) == Op::Load)
 }
 
-pub fn guesses(f: &Function, lp: &Loop, tied: &BTreeSet<Value>, bounds: &Bounds) -> Vec<Guess> {
+pub fn guesses(f: &Function, lp: &Loop, tied: &BTreeSet<Value>, bounds: &Bounds, may_stray: bool) -> Vec<Guess> {
     let phis = f.phis(lp.header).filter(|phi| tied.contains(phi) && f.ty(*phi) == Type::I32);
     let phis: Vec<Value> = phis.take(MAX_COUNTERS).collect();
     let tests = lp.insts(f).filter(|inst| tied.contains(inst) && matches!(f.op(*inst), Op::Cmp(_)));
@@ -69,5 +71,9 @@ pub fn guesses(f: &Function, lp: &Loop, tied: &BTreeSet<Value>, bounds: &Bounds)
         let others = phis[..at].iter().map(|&other| Polynomial::symbol(other));
         others.chain(limits.iter().cloned()).for_each(|limit| either_way(Polynomial::symbol(phi) - &limit, 2));
     }
+    // A counter that strays from the section still does not go far.
+    let sides =
+        phis.iter().filter(|_| may_stray).flat_map(|&phi| [1, -1].map(|sign| Polynomial::symbol(phi).times(sign)));
+    found.extend(sides.map(|side| Guess { polynomial: side.plus(FAR), slack: 0 }));
     found
 }

@@ -4,19 +4,22 @@
 //! path, each access lies inside the section, and so does the section of each recursive call. Loops are cut at their
 //! headers, where invariants stand for all earlier iterations (Floyd). Those are guessed too, and weakened or dropped
 //! until all that are left hold on entry and after each iteration (Flanagan and Leino, "Houdini").
+//!
+//! An array's loads may fail to stay inside, or all its accesses may go to its first words instead; see `copies`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use sysyc_ir::{Block, Callee, FuncId, Function, GlobalId, Lib, Module, Op, Type, Value};
 
 use super::MIN_ELEMENTS;
-use super::guesses::{Guess, guesses, tied_to};
+use super::copies::{Array, Reach};
+use super::guesses::{FAR, Guess, guesses, tied_to};
 use super::path::Path;
-use super::shape::Shape;
+use super::shape::{Shape, Test};
 use crate::Refusal;
 use crate::algebra::{Effort, Polynomial};
-use crate::analysis::{Effects, Memory, base_of, subscripts};
+use crate::analysis::{Effects, MAX_SUBSCRIPT, Memory, base_of, subscripts};
 use crate::edit::Body;
 use crate::loops::{AllLoops, Loop};
 
@@ -27,10 +30,10 @@ const MAX_SIZE: usize = 800;
 const MAX_INLINED: usize = 24;
 const MAX_CHANGING_PARAMS: usize = 4;
 
-const MAY_OVERLAP: Refusal = "its two calls may touch the same words";
+pub const MAY_OVERLAP: Refusal = "its two calls may touch the same words";
 
 /// The first and the last element of a section, as true integers. A proof is about the calls in which
-/// `0 <= low <= high + 1` and `high <= MAX_END`.
+/// `0 <= low <= high + 1` and `high <= MAX_END`, and perhaps about more.
 #[derive(Clone)]
 pub struct Bounds {
     pub low: Polynomial,
@@ -42,8 +45,8 @@ impl Bounds {
     pub fn of_call(&self, f: &Function, call: Value, describe: impl Fn(Value) -> Polynomial) -> Bounds {
         let passed = |param| Some(describe(f.arg(call, f.params().iter().position(|&it| it == param)?)));
         let [low, high] = [&self.low, &self.high].map(|end| end.substituted(passed));
-        // Where they are too intricate, a negative size fails each test.
-        let (low, high) = low.zip(high).unwrap_or((Polynomial::constant(2), Polynomial::constant(0)));
+        // Where they are too intricate, a negative start fails each test.
+        let (low, high) = low.zip(high).unwrap_or((Polynomial::constant(-1), Polynomial::constant(0)));
         Bounds { low, high }
     }
 
@@ -57,6 +60,7 @@ impl Bounds {
     }
 }
 
+/// The sections, and what is shown of each array that the function writes.
 pub fn bounds(
     module: &Module,
     effects: &Effects,
@@ -64,13 +68,10 @@ pub fn bounds(
     shape: &Shape,
     counters: &[GlobalId],
     effort: &Effort,
-) -> Result<Bounds, Refusal> {
+) -> Result<(Bounds, Vec<Array>), Refusal> {
     let mut f = with_callees(module, effects, id, shape.f.clone())?;
     let loops = Loop::all(&mut f);
-    // The phis that only hand a value out of a loop would hide where a pointer starts.
-    let phis: Vec<Value> = f.all_insts().filter(|&inst| f.op(inst) == Op::Phi && f.args(inst).len() == 1).collect();
-    phis.into_iter().for_each(|phi| f.replace(phi, f.arg(phi, 0)));
-    let (f, calls) = (&f, shape.calls);
+    let (f, &Shape { calls, tests, .. }) = (without_exit_phis(&mut f), shape);
     let accesses = watched_accesses(f, &Memory::new(f, id, effects, &module.globals), calls, counters)?;
     let element = element_bytes(f, &accesses)?;
 
@@ -80,23 +81,49 @@ pub fn bounds(
     let changing: Vec<Value> = changing.take(MAX_CHANGING_PARAMS).collect();
     let steps = accesses.iter().flat_map(|&inst| subscripts(f, pointer_of(f, inst)));
     let tied = tied_to(f, steps.map(|step| step.value).chain(changing.iter().copied()).collect());
+    let mut candidates = Vec::new();
     for &first in &changing {
         for &second in changing.iter().filter(|&&second| second != first) {
             // The second is the last element, or the one behind it, or the length.
             let [low, other] = [first, second].map(Polynomial::symbol);
-            for high in [other.clone(), other.clone().plus(-1), (other + &low).plus(-1)] {
-                let bounds = Bounds { low: low.clone(), high };
-                let invariants = loops.iter().map(|lp| (lp.header, guesses(f, lp, &tied, &bounds))).collect();
-                let (loops, accesses, tied) = (&loops, &accesses, &tied);
-                let mut proof =
-                    Proof { f, loops, calls, accesses, element, tied, bounds, invariants, effort, is_settled: false };
-                if proof.succeeds() {
-                    return Ok(proof.bounds);
-                }
+            let ends = [other.clone(), other.clone().plus(-1), (other + &low).plus(-1)];
+            candidates.extend(ends.map(|high| Bounds { low: low.clone(), high }));
+        }
+    }
+    // Where contents end a scan, nothing shows that it stops short of the other end of the section.
+    for may_be_inverted in [false, true] {
+        for bounds in candidates.iter().cloned() {
+            let mut proof = Proof {
+                f,
+                loops: &loops,
+                calls,
+                tests,
+                accesses: &accesses,
+                element,
+                tied: &tied,
+                invariants: loops
+                    .iter()
+                    .map(|lp| (lp.header, guesses(f, lp, &tied, &bounds, may_be_inverted)))
+                    .collect(),
+                bounds,
+                may_be_inverted,
+                reaches: BTreeMap::new(),
+                effort,
+                is_settled: false,
+            };
+            if proof.succeeds() {
+                return Ok((proof.bounds.clone(), proof.arrays()));
             }
         }
     }
     Err(MAY_OVERLAP)
+}
+
+/// Drops the phis that only hand a value out of a loop. They would hide where a pointer starts.
+pub fn without_exit_phis(f: &mut Function) -> &Function {
+    let phis: Vec<Value> = f.all_insts().filter(|&inst| f.op(inst) == Op::Phi && f.args(inst).len() == 1).collect();
+    phis.into_iter().for_each(|phi| f.replace(phi, f.arg(phi, 0)));
+    f
 }
 
 /// The function with the bodies of its callees in it, so that only its own instructions touch memory.
@@ -176,11 +203,16 @@ struct Proof<'a> {
     f: &'a Function,
     loops: &'a AllLoops,
     calls: [Value; 2],
+    tests: [Option<Test>; 2],
     accesses: &'a BTreeSet<Value>,
     element: i128,
     /// The ints that are worth following.
     tied: &'a BTreeSet<Value>,
     bounds: Bounds,
+    /// The proof is also about calls in which `low > high + 1`.
+    may_be_inverted: bool,
+    /// By array, for all the accesses so far.
+    reaches: BTreeMap<Value, Reach>,
     /// By header.
     invariants: FxHashMap<Block, Vec<Guess>>,
     effort: &'a Effort,
@@ -193,7 +225,7 @@ impl<'a> Proof<'a> {
     fn succeeds(&mut self) -> bool {
         let (entry, mut path) = (self.f.entry(), Path::new(self.f, self.effort));
         path.assume(&self.bounds.low);
-        path.assume(&self.bounds.size());
+        self.extra_margins(&self.bounds).iter().for_each(|margin| path.assume(margin));
         path.assume(&self.bounds.high.times(-1).plus(MAX_END));
         while !std::mem::replace(&mut self.is_settled, true) {
             let mut work = vec![(path.clone(), self.f.first_non_phi(entry), vec![entry])];
@@ -204,6 +236,14 @@ impl<'a> Proof<'a> {
             }
         }
         true
+    }
+
+    /// What else the proof takes to be not negative in each call.
+    fn extra_margins(&self, bounds: &Bounds) -> Vec<Polynomial> {
+        match self.may_be_inverted {
+            true => vec![bounds.low.times(-1).plus(FAR), bounds.high.clone().plus(FAR)],
+            false => vec![bounds.size()],
+        }
     }
 
     /// Checks one instruction, and adds the ways on to `work`. `trail` has the blocks so far.
@@ -217,7 +257,9 @@ impl<'a> Proof<'a> {
         let (f, block) = (self.f, self.f.home(inst));
         self.effort.spend(1).then_some(())?;
         if let Some(next) = f.next(inst) {
-            (!self.accesses.contains(&inst) || self.stays_inside(&path, inst)).then_some(())?;
+            if self.accesses.contains(&inst) {
+                self.place(&mut path, inst)?;
+            }
             if inst == self.calls[0] {
                 self.divides(&path).then_some(())?;
                 path.has_recursed = true;
@@ -255,8 +297,52 @@ impl<'a> Proof<'a> {
         Some(())
     }
 
-    fn stays_inside(&self, path: &Path, access: Value) -> bool {
-        let (f, Bounds { low, high }) = (self.f, &self.bounds);
+    /// Notes where an access goes. Fails where no copy of its array would help.
+    fn place(&mut self, path: &mut Path, access: Value) -> Option<()> {
+        let (f, pointer) = (self.f, pointer_of(self.f, access));
+        let root = base_of(f, pointer);
+        let start = Bounds { low: Polynomial::constant(0), high: self.bounds.size() };
+        // That scratch starts with a store is a guess, which saves the trouble of trying.
+        let found = if self.stays_inside(path, access, &self.bounds) {
+            Reach::Inside
+        } else if self.first_access(root).0 == Op::Store && self.stays_inside(path, access, &start) {
+            Reach::Scratch
+        } else {
+            (f.op(access) == Op::Load).then_some(Reach::LoadsStray)?
+        };
+        (found == Reach::Inside || self.element == 4).then_some(())?;
+        let known = self.reaches.entry(root).or_insert(found);
+        ((*known == Reach::Scratch) == (found == Reach::Scratch)).then_some(())?;
+        *known = found.max(*known);
+        if found != Reach::LoadsStray {
+            return Some(());
+        }
+        // The access is still inside some array, so a counter that steps on from there does not wrap.
+        for step in subscripts(f, pointer).filter(|step| f.ty(step.value) == Type::I32) {
+            let subscript = path.exact(step.value);
+            [subscript.times(-1), subscript].into_iter().for_each(|side| path.assume(&side.plus(MAX_SUBSCRIPT)));
+        }
+        Some(())
+    }
+
+    /// An array with no access on any path gets a copy like the others, which is never used.
+    fn arrays(&self) -> Vec<Array> {
+        let roots: BTreeSet<Value> = self.accesses.iter().map(|&it| base_of(self.f, pointer_of(self.f, it))).collect();
+        let reach = |root| self.reaches.get(&root).copied().unwrap_or(Reach::Inside);
+        let array = |root| Array { name: self.f.op(root), reach: reach(root), element: self.first_access(root).1 };
+        roots.into_iter().map(array).collect()
+    }
+
+    /// Whether an array's first access is a load or a store, and its type.
+    fn first_access(&self, root: Value) -> (Op, Type) {
+        let (f, forest) = (self.f, self.f.loops());
+        let insts = forest.order().iter().flat_map(|&block| f.insts(block));
+        let mut accesses = insts.filter_map(|inst| Some((f.op(inst), f.access(inst)?)));
+        accesses.find(|(_, access)| base_of(f, access.0) == root).map_or((Op::Load, Type::I32), |(op, it)| (op, it.1))
+    }
+
+    fn stays_inside(&self, path: &Path, access: Value, Bounds { low, high }: &Bounds) -> bool {
+        let f = self.f;
         let (pointer, ty) = f.access(access).expect("a load or a store");
         let mut start = Polynomial::default();
         for step in subscripts(f, pointer) {
@@ -271,15 +357,24 @@ impl<'a> Proof<'a> {
     }
 
     /// Whether the sections of the two calls lie inside the caller's, and apart.
-    fn divides(&self, path: &Path) -> bool {
-        let [first, second] = self.calls.map(|call| self.bounds.of_call(self.f, call, |arg| path.exact(arg)));
-        let is_inside = |part: &Bounds| {
-            let margins = [part.low.clone() - &self.bounds.low, self.bounds.high.clone() - &part.high, part.size()];
-            margins.iter().all(|margin| path.proves(margin))
+    fn divides(&self, path: &Path<'a>) -> bool {
+        let when_made = |path: Path<'a>, at: usize| match self.tests[at] {
+            Some((test, truth)) => path.given(test, truth),
+            None => Some(path),
         };
-        is_inside(&first)
-            && is_inside(&second)
-            && (path.proves(&first.gap_below(&second)) || path.proves(&second.gap_below(&first)))
+        let section = |path: &Path, at: usize| self.bounds.of_call(self.f, self.calls[at], |arg| path.exact(arg));
+        let is_inside = |at: usize| {
+            when_made(path.clone(), at).is_none_or(|path| {
+                let part = section(&path, at);
+                let margins = [part.low.clone() - &self.bounds.low, self.bounds.high.clone() - &part.high];
+                margins.iter().chain(&self.extra_margins(&part)).all(|margin| path.proves(margin))
+            })
+        };
+        let are_apart = |path: Path| {
+            let [first, second] = [0, 1].map(|at| section(&path, at));
+            path.proves(&first.gap_below(&second)) || path.proves(&second.gap_below(&first))
+        };
+        is_inside(0) && is_inside(1) && [0, 1].into_iter().try_fold(path.clone(), when_made).is_none_or(are_apart)
     }
 
     /// The true integers for the symbols of a header's guesses, given what its phis stand for.

@@ -7,10 +7,7 @@ use super::{Scene, marks, sums};
 use crate::algebra::Polynomial;
 use crate::analysis::{Subscript, subscripts};
 use crate::loops::{Access, Axis, Condition, Nest, Outlook, value_ranges};
-
-/// Each byte of a checked copy starts as this. No ordinary int or float has four of them.
-pub const POISON_BYTE: u8 = 0xa5;
-pub const POISON: i32 = i32::from_ne_bytes([POISON_BYTE; 4]);
+use crate::passes::parallel::private::POISON;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
