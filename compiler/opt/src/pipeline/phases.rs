@@ -44,6 +44,7 @@ pub const PHASES: &[Phase] = &[
     ]},
     Phase { name: "nests", expects: Form::Source, steps: &[
         "cold-loops fuse collapse contract time-skew parallelize-tasks parallelize parallelize-recursion TIDY",
+        "parallelize-stages TIDY",
         "tile interchange split TIDY",
         "licm unroll-and-jam wavefront overlap fill interleave TIDY",
     ]},
@@ -96,6 +97,7 @@ const ORDER: &[(&str, &str, &str)] = &[
     ("time-skew", "parallelize", "it cannot look into a fork, and both cores can then share each band"),
     ("parallelize-tasks", "parallelize", "a loop that holds a fork cannot be shared, and outer loops gain most"),
     ("parallelize", "parallelize-recursion", "a loop around a recursion gains more than the recursion's halves"),
+    ("parallelize-recursion", "parallelize-stages", "stages are seldom as even as the other forms"),
     ("parallelize", "tile", "each core then tiles its own part, and packs its own panels"),
     ("tile", "split", "the pieces of a nest no longer share one axis"),
     ("interchange", "unroll-and-jam", "jamming settles the order of the loops"),

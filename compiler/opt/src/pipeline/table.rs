@@ -70,6 +70,7 @@ const PASSES: &[Pass] = passes! {
     "parallelize-tasks" Module parallel::tasks::run, "share a loop between two cores, with private arrays and a log of what must keep its order";
     "parallelize" | "threads" Module parallel::loops::run, "split independent loops between two cores";
     "parallelize-recursion" Module parallel::recursion::run, "run the two halves of a divide and conquer on two cores";
+    "parallelize-stages" Module parallel::tasks::run_stages, "run two stages of a serial loop on two cores, one feeding the other";
     "time-skew" Module nest::time_skew::run, "take each band of large arrays through many time steps at once";
     "tile" Module nest::tile::run, "reorder nests into register-tiled kernels over packed panels";
     "interchange" Module nest::interchange::run, "exchange loops that walk down columns";

@@ -76,6 +76,8 @@ fn each_parallel_form_gives_one_output_in_every_run() {
         ("tasks", "private scratch, private sums, a repeated recurrence, an ordered replay"),
         ("search", "shared between two cores"),
         ("halves", "the two halves of the recursion"),
+        ("checked", "one of them on checked copies"),
+        ("stages", "cut into two stages"),
     ];
     let folder = Folder::new();
     for (name, remark) in forms {

@@ -143,6 +143,8 @@ fn add_table(f: &mut Function, lp: &Loop, plan: &Plan, capacity: i32, tables: &m
     let reached = position(&mut b, next);
     let is_known = b.cmp(Cond::ULt, reached, known);
     f.set_branch(probe, is_known, hit, lp.header);
+    // Most walks soon fall below where they started.
+    f.hints_mut(probe).odds = Some(25);
     f.set_jump(hit, meeting);
 
     let mut b = Builder::at_end(f, hit);

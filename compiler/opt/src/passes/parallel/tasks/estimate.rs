@@ -99,13 +99,19 @@ impl<'a> Estimate<'a> {
         let mut found: FxHashMap<Block, f64> = blocks.iter().map(|&block| (block, 1.0)).collect();
         for lp in loops {
             let counted = Counted::of(f, lp).and_then(|counted| counted.constant_back_edges(f)).map(f64::from);
+            // Only the ranges of the loop's own function are at hand.
+            let most = || {
+                Some(Counted::of(f, lp)?.most_iterations(f, lp, root.and(Some(self.scene.facts.ranges))?)?.max(1) as f64)
+            };
             let trips = match counted {
                 _ if root.is_some_and(|root| root.id == lp.id) => 1.0,
                 Some(trips) if lp.exits.len() == 1 && !self.doubts(f, loops, root, lp.header) => trips,
-                _ => counted.unwrap_or(self.guess).min(self.guess),
+                _ => counted.or_else(most).or_else(|| likely_trips(f, lp)).unwrap_or(self.guess).min(self.guess),
             };
             for block in lp.blocks() {
-                let is_conditional = lp.forest.innermost(*block) == Some(lp.id) && !lp.always_runs(*block);
+                // An inner loop is as certain as its header.
+                let inner = lp.forest.children(lp.id).iter().find(|&&child| lp.forest.contains(child, *block));
+                let is_conditional = !lp.always_runs(inner.map_or(*block, |&child| lp.forest.header(child)));
                 found.entry(*block).and_modify(|it| *it *= if is_conditional { trips / 2.0 } else { trips });
             }
         }
@@ -130,15 +136,10 @@ impl<'a> Estimate<'a> {
             found.insert(inst, f64::from(cost(f, inst, machine).slots) + inside + check);
         }
         for lp in loops.iter().filter(|lp| lp.is_innermost()) {
-            let evolution = Evolution::new(f, lp);
-            let is_scattered = |&inst: &Value| f.access(inst).is_some_and(|it| evolution.stream(f, it.0).is_none());
-            let scattered: Vec<Value> = lp.insts(f).filter(is_scattered).collect();
-            for &load in scattered.iter().filter(|&&inst| f.op(inst) == Op::Load) {
+            for load in scattered_accesses(f, lp).into_iter().filter(|&inst| f.op(inst) == Op::Load) {
                 found.entry(load).and_modify(|slots| *slots += self.miss_slots(f, f.arg(load, 0)));
             }
-            let is_regular =
-                scattered.is_empty() && lp.exits.len() == 1 && !lp.has_calls(f) && Level::of(f, lp).is_some();
-            if is_regular && lp.insts(f).any(|inst| self.checks.contains(&(id, inst))) {
+            if lp.insts(f).any(|inst| self.checks.contains(&(id, inst))) && is_regular(f, lp) {
                 lp.insts(f).for_each(|inst| _ = found.entry(inst).and_modify(|slots| *slots *= SCALAR_PENALTY));
             }
         }
@@ -169,4 +170,25 @@ impl<'a> Estimate<'a> {
         self.functions.insert(id, (once * calls).min(PLENTY));
         self.functions[&id]
     }
+}
+
+/// From the odds of an exit that each iteration passes, if an earlier pass has left any.
+fn likely_trips(f: &Function, lp: &Loop) -> Option<f64> {
+    lp.exits.iter().filter(|exit| lp.always_runs(exit.0)).find_map(|&(block, target)| {
+        let (odds, (_, if_true, _)) = (f.hints(block).odds?, f.branch(block)?);
+        Some(100.0 / f64::from(if if_true == target { odds } else { 100 - odds }).max(1.0))
+    })
+}
+
+fn scattered_accesses(f: &Function, lp: &Loop) -> Vec<Value> {
+    let evolution = Evolution::new(f, lp);
+    lp.insts(f).filter(|&inst| f.access(inst).is_some_and(|it| evolution.stream(f, it.0).is_none())).collect()
+}
+
+/// Whether it looks like a loop for the vectorizer.
+pub fn is_regular(f: &Function, lp: &Loop) -> bool {
+    lp.is_innermost()
+        && !lp.has_calls(f)
+        && Level::of(f, lp).is_some_and(|level| level.has_one_exit())
+        && scattered_accesses(f, lp).is_empty()
 }

@@ -13,7 +13,7 @@
 //! ```
 //!
 //! The original loop resumes after the last round. It is also the fallback, both where a guard fails and where the
-//! worker gives up. `docs/second-core.md` says why each part is legal.
+//! worker gives up. `stages` uses the same log for loops that cannot be shared so. `docs/second-core.md` says why each part is legal.
 
 mod carried;
 mod estimate;
@@ -26,6 +26,7 @@ mod rounds;
 mod shadows;
 mod sizes;
 mod slice;
+mod stages;
 mod sums;
 mod sweep;
 mod versions;
@@ -36,7 +37,7 @@ use super::loops::is_plainly_parallel;
 use crate::analysis::Memory;
 use crate::loops::{AllLoops, Facts, Level, Loop, Nest};
 
-pub use self::sweep::run;
+pub use self::sweep::{run, run_stages};
 
 /// A loop, and what is known around it.
 #[derive(Clone, Copy)]
@@ -48,6 +49,8 @@ struct Scene<'a> {
     facts: Facts<'a>,
     machine: Machine,
     is_eager: bool,
+    /// The worker is to run a first stage of all iterations, rather than most of some of them.
+    in_stages: bool,
     /// The program enters the loop at most once.
     runs_once: bool,
 }

@@ -3,13 +3,13 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use sysyc_ir::{Block, MAX_FORK_ARGS, Op, Type, Value};
 
-use super::Scene;
 use super::carried::Carried;
 use super::estimate::{BOLD, Estimate};
 use super::objects::{Object, pointers_from_outside, written_objects};
 use super::privacy::{InPlace, Kind, Shadow};
 use super::sizes::Sizes;
 use super::slice::{Flow, Slice};
+use super::{Scene, stages};
 use crate::Refusal;
 use crate::analysis::base_of;
 use crate::loops::{Condition, Level, Nest, cost};
@@ -18,12 +18,12 @@ pub const TOO_ORDERED: Refusal = "too much of it must keep its order";
 pub const UNBOUNDED_LOG: Refusal = "its log would have no bound";
 
 /// The least speed-up that is worth a try; and one so good that no dearer means are tried.
-const MIN_GAIN: f64 = 1.35;
+pub const MIN_GAIN: f64 = 1.35;
 const GOOD_GAIN: f64 = 1.8;
 /// A sum into so few words costs less than a log.
 const SMALL_SUM_WORDS: u32 = 1024;
 /// Issue slots for a word of the log, on each side.
-const LOG_SLOTS: f64 = 3.0;
+pub const LOG_SLOTS: f64 = 3.0;
 
 pub struct Plan {
     pub level: Level,
@@ -33,6 +33,7 @@ pub struct Plan {
     pub shadows: Vec<Shadow>,
     pub holds: Condition,
     pub sizes: Sizes,
+    pub in_stages: bool,
 }
 
 /// How the instructions of an iteration are divided.
@@ -73,18 +74,22 @@ struct Attempt {
 
 /// The issue slots that the instructions take in an iteration.
 pub struct Work {
-    frequencies: FxHashMap<Block, f64>,
-    slots: FxHashMap<Value, f64>,
+    pub frequencies: FxHashMap<Block, f64>,
+    pub slots: FxHashMap<Value, f64>,
 }
 
 impl Work {
-    fn new(mut estimate: Estimate, nest: &Nest) -> Work {
+    pub fn new(mut estimate: Estimate, nest: &Nest) -> Work {
         Work { frequencies: estimate.frequencies(nest), slots: estimate.slots(nest) }
     }
 
     pub fn of(&self, scene: Scene, counts: impl Fn(Value) -> bool) -> f64 {
         let insts = scene.lp().insts(scene.f).filter(|&inst| counts(inst));
         insts.map(|inst| self.frequencies[&scene.f.home(inst)] * self.slots[&inst]).sum()
+    }
+
+    pub fn log_words(&self, split: &Split) -> f64 {
+        split.logged.iter().map(|(block, values)| self.frequencies[block] * values.len() as f64).sum()
     }
 
     /// What a slice waits for its own results, when there is nothing else to do meanwhile.
@@ -133,20 +138,12 @@ impl Plan {
         // The branches of a search differ in size, but not by their place.
         nest.calls = lp.insts(f).filter(|&inst| f.callee(inst).is_some() && !scene.starts_recursion(inst)).collect();
         let (flow, work) = (Flow::of(f, lp), Work::new(Estimate::new(scene, BOLD, []), &nest));
-        let ways: Vec<Ways> = objects.into_iter().map(|object| Ways::of(scene, object)).collect();
-
-        let mut best = Attempt::of(scene, &nest, &flow, &work, &ways, Means::Proofs);
-        for means in [Means::LargeSums, Means::Checks] {
-            let so_far = best.as_ref().map_or(0.0, |attempt| attempt.gain);
-            if so_far < GOOD_GAIN && ways.iter().any(|it| it.means() == Some(means)) {
-                let next = Attempt::of(scene, &nest, &flow, &work, &ways, means);
-                best = if next.as_ref().is_ok_and(|attempt| attempt.gain > so_far) { next } else { best };
-            }
-        }
-        let Attempt { carried, split, shadows, holds, gain, ratio } = best?;
-        if gain < MIN_GAIN {
-            return Err(TOO_ORDERED);
-        }
+        let Attempt { carried, split, shadows, holds, ratio, .. } = if scene.in_stages {
+            let (carried, split) = stages::cut(scene, &nest, &flow, &objects)?;
+            Attempt { carried, split, shadows: Vec::new(), holds: Condition::ALWAYS, gain: 0.0, ratio: 1.0 }
+        } else {
+            Attempt::best(scene, &nest, &flow, &work, objects)?
+        };
         // The record is a pointer too.
         let bases = pointers_from_outside(f, lp).into_iter().map(|pointer| base_of(f, pointer));
         if bases.filter(|&base| !matches!(f.op(base), Op::Global(_))).collect::<Slice>().len() >= MAX_FORK_ARGS {
@@ -155,10 +152,18 @@ impl Plan {
         let (sizes, fits) = Sizes::of(scene, &nest, &work, &split, &shadows, ratio)?;
         let holds = Some(holds.and(fits).and(nest.is_counted(scene.level))).filter(|it| !it.is_never());
         let holds = holds.ok_or("it would need too many run-time checks")?;
-        Ok(Plan { level: scene.level.clone(), flow, carried, split, shadows, holds, sizes })
+        Ok(Plan { level: scene.level.clone(), flow, carried, split, shadows, holds, sizes, in_stages: scene.in_stages })
+    }
+
+    /// In stages, the worker fills one half while the main thread reads the other.
+    pub fn log_words(&self) -> i64 {
+        self.sizes.log_words * if self.in_stages { 2 } else { 1 }
     }
 
     pub fn remark(&self) -> String {
+        if self.in_stages {
+            return "cut into two stages, one on each core".into();
+        }
         let has = |wanted: fn(Kind) -> bool| self.shadows.iter().any(|shadow| wanted(shadow.kind));
         let features = [
             (has(|kind| matches!(kind, Kind::Scratch { .. })), "private scratch"),
@@ -173,6 +178,19 @@ impl Plan {
 }
 
 impl Attempt {
+    fn best(scene: Scene, nest: &Nest, flow: &Flow, work: &Work, objects: Vec<Object>) -> Result<Attempt, Refusal> {
+        let ways: Vec<Ways> = objects.into_iter().map(|object| Ways::of(scene, object)).collect();
+        let mut best = Attempt::of(scene, nest, flow, work, &ways, Means::Proofs);
+        for means in [Means::LargeSums, Means::Checks] {
+            let so_far = best.as_ref().map_or(0.0, |attempt| attempt.gain);
+            if so_far < GOOD_GAIN && ways.iter().any(|it| it.means() == Some(means)) {
+                let next = Attempt::of(scene, nest, flow, work, &ways, means);
+                best = if next.as_ref().is_ok_and(|attempt| attempt.gain > so_far) { next } else { best };
+            }
+        }
+        best.and_then(|attempt| if attempt.gain < MIN_GAIN { Err(TOO_ORDERED) } else { Ok(attempt) })
+    }
+
     fn of(
         scene: Scene,
         nest: &Nest,
@@ -213,7 +231,7 @@ impl Attempt {
         let (Split { ordered, replayed, logged }, skipped) = (&self.split, &self.carried.skipped);
         let checks: Vec<_> = self.shadows.iter().flat_map(|shadow| shadow.checks.clone()).collect();
         let checked = (!checks.is_empty()).then(|| Work::new(Estimate::new(scene, BOLD, checks), nest));
-        let log: f64 = logged.iter().map(|(block, values)| work.frequencies[block] * values.len() as f64).sum();
+        let log = work.log_words(&self.split);
         let is_logged: FxHashSet<Value> = logged.iter().flat_map(|(_, values)| values.clone()).collect();
         let skip = work.of(scene, |inst| skipped.contains(&inst)) + work.stalls(scene, skipped);
         let replay = work.of(scene, |inst| replayed.contains(&inst) && !is_logged.contains(&inst));
@@ -228,7 +246,7 @@ impl Attempt {
 }
 
 impl Split {
-    fn of(scene: Scene, nest: &Nest, flow: &Flow, ordered: Slice) -> Split {
+    pub fn of(scene: Scene, nest: &Nest, flow: &Flow, ordered: Slice) -> Split {
         let (f, lp) = (scene.f, scene.lp());
         // Counters, and what follows from them in a step or two, cost less to compute again than to pass on.
         let mut is_cheap: Slice = nest.levels.iter().map(|level| level.counter).collect();

@@ -23,6 +23,8 @@ const COPY_SLOTS: i64 = 4;
 const LARGE_COPIES: i64 = 4 * MIN_WORK as i64;
 /// With this much work in an iteration, splitting its inner loops does as well, and needs no copies.
 const LONG_ITERATION: i64 = 32 * MIN_WORK as i64;
+/// Stages overlap in all rounds but the first and the last, so there should be many.
+const STAGE_ROUNDS: i64 = 16;
 
 pub struct Sizes {
     /// An estimate of the issue slots of an iteration.
@@ -33,6 +35,8 @@ pub struct Sizes {
     wanted_log_words: i64,
     /// The issue slots that a round must have, to repay its hand-off and its copies.
     needed: i64,
+    /// How many such rounds there must be.
+    least_rounds: i64,
     leaves_long_iterations: bool,
     rounds: i64,
     /// The main thread's part of a round, in 256ths.
@@ -92,10 +96,12 @@ impl Sizes {
         let most = |polynomial: &Polynomial| nest.bounds(polynomial).1.clamp(1, PLENTY.into()) as f64;
         let most_work: f64 = iteration.terms.iter().map(|factors| factors.iter().map(most).product::<f64>()).sum();
         let most_trips = nest.longest_span(scene.level).map_or(PLENTY as f64, |span| most(&span.plus(1)));
-        if most_work * most_trips < needed as f64 || most_trips < 2.0 {
+        let least_rounds = if scene.in_stages && !scene.is_eager { STAGE_ROUNDS } else { 1 };
+        if most_work * most_trips < (least_rounds * needed) as f64 || most_trips < least_rounds.max(2) as f64 {
             return Err("it is too little work");
         }
         let rounds = match is_uneven(f, nest, &Axis { levels: vec![scene.level.clone()] }) {
+            _ if scene.in_stages => 4 * STAGE_ROUNDS,
             true => 8,
             false if shadows.iter().any(|shadow| shadow.kind == Kind::Checked) => 4,
             false => 1,
@@ -109,6 +115,7 @@ impl Sizes {
             log_words,
             wanted_log_words,
             needed,
+            least_rounds,
             leaves_long_iterations,
             rounds,
             share,
@@ -124,7 +131,9 @@ impl Sizes {
         // An empty loop does no work, but its test may still be logged.
         let (work, logged) = (self.iteration.emit(b, 0), self.logged.emit(b, 1));
         let all_work = b.mul(total, work);
-        let mut tests = vec![b.cmp_const(Cond::Ge, total, self.shortest), b.cmp_const(Cond::Ge, all_work, self.needed)];
+        let needs = [(total, self.shortest), (all_work, self.needed)];
+        let mut tests =
+            Vec::from(needs.map(|(amount, least)| b.cmp_const(Cond::Ge, amount, self.least_rounds * least)));
         if !self.logged.terms.is_empty() {
             let (logged_in_round, room) =
                 (b.mul_const(logged, self.needed.min(PLENTY)), b.mul_const(work, self.log_words));

@@ -2,20 +2,23 @@
 //! so what a shared loop calls cannot share its own loops.
 
 use rustc_hash::FxHashSet;
-use sysyc_ir::{Block, Concurrency, FuncId, Function, Module, Op, activity};
+use sysyc_ir::{Block, Callee, Concurrency, FuncId, Function, Module, Op, Table, Value, activity};
 
 use super::plan::{Plan, TOO_ORDERED, UNBOUNDED_LOG};
 use super::prepare::{FirstLevel, forked_loop, join_exits};
+use super::stages::MAX_SEEDS;
 use super::{Scene, objects, rounds, shadows};
-use crate::analysis::{Effects, Memory};
+use crate::analysis::{CallGraph, Effects, Memory};
 use crate::edit::Tables;
 use crate::loops::{AllLoops, Facts, Footprints, Level, Loop, footprints, import_globals, value_ranges, work};
 use crate::passes::parallel::amount::called_once;
 use crate::passes::parallel::loops::start_worker;
+use crate::passes::scalar::short_circuits::merge_pure_chains;
 use crate::{Context, Refusal};
 
-/// In instructions: the largest loop, and all loops together. Each is copied twice, and its replay once more.
+/// In instructions: the largest loop for tasks and for stages, and all loops together. Each is copied twice, and its replay once more.
 const MAX_SIZE: usize = 1500;
+const MAX_STAGED_SIZE: usize = 400;
 const GROWTH_BUDGET: usize = 3000;
 /// What a small loop counts as, for the rounds around it.
 const MIN_GROWTH: usize = 100;
@@ -26,6 +29,9 @@ const MIN_BODY_WORK: u32 = 40;
 
 struct Sweep<'a> {
     cx: &'a mut Context,
+    in_stages: bool,
+    /// The functions that fork, or call one that does.
+    forks: Table<FuncId, bool>,
     effects: Effects,
     /// Worked out when the first loop needs them.
     footprints: Option<Footprints>,
@@ -39,13 +45,25 @@ struct Sweep<'a> {
 }
 
 pub fn run(module: &mut Module, cx: &mut Context) -> bool {
+    sweep(module, cx, false)
+}
+
+/// For the loops that the other passes have left on one core.
+pub fn run_stages(module: &mut Module, cx: &mut Context) -> bool {
+    sweep(module, cx, true)
+}
+
+fn sweep(module: &mut Module, cx: &mut Context, in_stages: bool) -> bool {
     if cx.machine().cores < 2 {
         return false;
     }
     let price = module.functions.iter().map(Function::value_limit).sum::<usize>() / 2;
+    let effects = Effects::new(module);
     let mut sweep = Sweep {
         cx,
-        effects: Effects::new(module),
+        in_stages,
+        forks: forking_functions(module, &effects.calls),
+        effects,
         footprints: None,
         price,
         spent: 0,
@@ -59,12 +77,25 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
         }
         activity::set_function(&module[id].name);
         if sweep.effects.calls.is_recursive(id) {
-            sweep.visit_recursion(module, id);
+            (!in_stages).then(|| sweep.visit_recursion(module, id));
         } else if sweep.effects.concurrency[id] == Concurrency::Serial {
             sweep.visit(module, id);
         }
     }
     sweep.changed || sweep.grown > 0
+}
+
+fn forking_functions(module: &Module, calls: &CallGraph) -> Table<FuncId, bool> {
+    let mut forks = Table::default();
+    for id in calls.bottom_up() {
+        forks[id] = module[id].all_insts().any(|inst| leads_to_fork(&module[id], inst, &forks));
+    }
+    forks
+}
+
+fn leads_to_fork(f: &Function, inst: Value, forks: &Table<FuncId, bool>) -> bool {
+    f.callee(inst)
+        .is_some_and(|callee| matches!(callee, Callee::Fork(_)) || callee.function().is_some_and(|id| forks[id]))
 }
 
 impl Sweep<'_> {
@@ -91,10 +122,15 @@ impl Sweep<'_> {
                 continue;
             }
             let (line, size, inside): (_, _, Vec<Block>) = (lp.line(f), lp.size(f), lp.headers().collect());
-            let mut outcome = self.plan(module, id, &loops, header);
-            if matches!(outcome, Err(TOO_ORDERED | UNBOUNDED_LOG)) && forked_loop(&module[id], &loops, header).is_some()
+            let mut outcome = match self.in_stages {
+                true => self.plan_with_fewer_branches(module, id, lp),
+                false => self.plan(module, id, &loops, header),
+            };
+            if matches!(outcome, Err(TOO_ORDERED | UNBOUNDED_LOG))
+                && !self.in_stages
+                && forked_loop(&module[id], &loops, header).is_some()
             {
-                outcome = self.plan_with_joined_exits(module, id, header).or(outcome);
+                outcome = self.plan_with_fewer_branches(module, id, lp).or(outcome);
             }
             match outcome {
                 Ok(Some(plan)) => {
@@ -106,9 +142,13 @@ impl Sweep<'_> {
                     in_fallback.extend(inside);
                 }
                 Ok(None) => passed_over.extend(inside),
-                Err(why) => self.cx.missed(line, format!("not shared as tasks: {why}")),
+                Err(why) => self.cx.missed(line, format!("{}: {why}", self.not_done())),
             }
         }
+    }
+
+    fn not_done(&self) -> &'static str {
+        if self.in_stages { "not cut into stages" } else { "not shared as tasks" }
     }
 
     fn is_worth_a_look(&self, f: &Function, lp: &Loop, is_in_fallback: bool) -> bool {
@@ -120,13 +160,14 @@ impl Sweep<'_> {
         let is_innermost = |header| lp.forest.headed_by(header).is_some_and(|id| lp.forest.children(id).is_empty());
         let is_hot = |header| is_innermost(header) && !f.hints(header).remainder && !f.hints(lp.header).remainder;
         Level::of(f, lp).is_some_and(|level| level.has_one_exit())
-            && lp.insts(f).nth(MAX_SIZE).is_none()
+            && lp.insts(f).nth(if self.in_stages { MAX_STAGED_SIZE } else { MAX_SIZE }).is_none()
+            && !lp.insts(f).any(|inst| leads_to_fork(f, inst, &self.forks))
             && self.grown + lp.size(f) <= GROWTH_BUDGET
             && lp.headers().any(is_hot)
             && !(is_straight && (is_in_fallback || is_only_child || is_light()))
     }
 
-    /// `Ok(None)` is for a loop that is left to `parallelize`.
+    /// `Ok(None)` is for a loop that is left to another pass.
     fn plan(
         &mut self,
         module: &mut Module,
@@ -137,7 +178,7 @@ impl Sweep<'_> {
         let level =
             loops.headed_by(header).and_then(|lp| Level::of(&module[id], lp)).ok_or("it is nested too deeply")?;
         let (lp, effects) = (&level.lp, &self.effects);
-        self.spent += self.price + lp.size(&module[id]);
+        self.spent += self.price + lp.size(&module[id]) * if self.in_stages { MAX_SEEDS } else { 1 };
         let footprints = &*self.footprints.get_or_insert_with(|| footprints(module, effects));
         let globals = import_globals(&mut module[id], lp, footprints);
         let written = objects::name_written_globals(&mut module[id], lp, effects);
@@ -151,6 +192,7 @@ impl Sweep<'_> {
             facts: Facts { calls: Some((footprints, &globals)), ..Facts::new(&memory, &ranges, header) },
             machine: self.cx.machine(),
             is_eager: self.cx.options.minimum_thresholds,
+            in_stages: self.in_stages,
             runs_once: lp.forest.parent(lp.id).is_none() && called_once(module, &effects.calls)[id],
         };
         if scene.is_plainly_parallel(lp) {
@@ -158,20 +200,29 @@ impl Sweep<'_> {
             return Ok(None);
         }
         let plan = Plan::of(scene, &written)?;
-        let words = shadows::table_words(&plan.shadows) + plan.sizes.log_words as usize;
+        // This is then the fallback of a loop that is shared as tasks.
+        if self.in_stages && Plan::of(Scene { in_stages: false, ..scene }, &written).is_ok() {
+            return Ok(None);
+        }
+        let words = shadows::table_words(&plan.shadows) + plan.log_words() as usize;
         Tables::new(module).has_room(words).then_some(Some(plan)).ok_or("there is no room for the worker's copies")
     }
 
-    fn plan_with_joined_exits(
+    /// Each branch on the way to the replay takes a place in the log.
+    fn plan_with_fewer_branches(
         &mut self,
         module: &mut Module,
         id: FuncId,
-        header: Block,
+        lp: &Loop,
     ) -> Result<Option<Plan>, Refusal> {
         let original = module[id].clone();
-        join_exits(&mut module[id], header);
+        if self.in_stages {
+            let own = lp.blocks()[1..].iter().filter(|&&block| lp.forest.innermost(block) == Some(lp.id));
+            merge_pure_chains(&mut module[id], &own.copied().collect::<Vec<_>>(), self.cx.machine());
+        }
+        join_exits(&mut module[id], lp.header);
         let loops = Loop::all(&mut module[id]);
-        let outcome = self.plan(module, id, &loops, header);
+        let outcome = self.plan(module, id, &loops, lp.header);
         if !matches!(outcome, Ok(Some(_))) {
             module[id] = original;
         }

@@ -12,6 +12,7 @@ use sysyc_ir::{Block, Builder, FuncId, Function, GlobalId, Op, Type, Value};
 use super::objects::pointers_from_outside;
 use super::plan::Plan;
 use super::shadows::Shadows;
+use crate::algebra::Interval;
 use crate::analysis::{Ranges, base_of};
 use crate::edit::{Mapping, Outlined, Region, Variable, load_field, store_field};
 use crate::loops::{Reduction, emit_after, emit_is_short};
@@ -47,6 +48,18 @@ pub struct Inputs {
     pub own: Value,
     pub middle: Value,
     pub limit: Value,
+    /// The first word of the log that the round uses.
+    pub log_start: Value,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// The main thread's own iterations, up to the middle.
+    Chunk,
+    /// The worker's, from the middle up to the limit.
+    Ahead,
+    /// The second stage, up to the middle.
+    Behind,
 }
 
 /// What one core does in a round.
@@ -57,10 +70,11 @@ pub struct Part {
 }
 
 impl Inputs {
-    pub fn new(f: &mut Function, phis: &[Value]) -> Inputs {
+    pub fn new(f: &mut Function, phis: &[Value], in_stages: bool) -> Inputs {
         let [own, middle, limit] = [(); 3].map(|()| f.create(Op::Unset, Type::I32, &[]));
         let start = phis.iter().map(|&phi| (phi, f.create(Op::Unset, f.ty(phi), &[]))).collect();
-        Inputs { start, own, middle, limit }
+        let log_start = if in_stages { f.create(Op::Unset, Type::I32, &[]) } else { f.int(0) };
+        Inputs { start, own, middle, limit, log_start }
     }
 }
 
@@ -116,22 +130,30 @@ impl<'a> Versions<'a> {
     }
 
     /// Writes a core's part behind the loop's preheader, makes a function of it, and takes it out again.
-    pub fn outline(&self, f: &mut Function, ranges: &Ranges, inputs: &Inputs, is_worker: bool) -> Part {
+    pub fn outline(&self, f: &mut Function, ranges: &Ranges, inputs: &Inputs, role: Role) -> Part {
         let (plan, lp) = (self.plan, &self.plan.level.lp);
         let (preheader, entry, undecided) = (lp.preheader(f), f.add_block(), f.bool(false));
         f.set_branch(preheader, undecided, entry, lp.header);
-        let Version { copy, exit } = if is_worker {
+        let Version { copy, exit } = if role == Role::Ahead {
             self.write_worker(f, entry, inputs)
         } else {
             let pointers = self.emit_pointers(&mut Builder::at_end(f, entry), false);
-            self.paste(f, entry, &inputs.start, inputs.middle, pointers)
+            let version = self.paste(f, entry, &inputs.start, inputs.middle, pointers);
+            if role == Role::Behind {
+                self.cut_to_replay(f, entry, &version.copy, inputs.log_start);
+            }
+            version
         };
         f.set_return(exit, None);
 
-        let is_carried = |phi: &&Value| {
-            plan.carried.counters.iter().all(|it| it.phi != **phi) && !(is_worker && plan.split.ordered.contains(phi))
+        let is_carried = |phi: &&Value| match role {
+            _ if plan.carried.counters.iter().any(|it| it.phi == **phi) => false,
+            Role::Chunk => true,
+            Role::Ahead => !plan.split.ordered.contains(phi),
+            Role::Behind => plan.split.ordered.contains(phi),
         };
-        let carried = || self.phis.iter().filter(is_carried).chain(self.flags.iter().flatten().filter(|_| is_worker));
+        let flags = || self.flags.iter().flatten().filter(|_| role == Role::Ahead);
+        let carried = || self.phis.iter().filter(is_carried).chain(flags());
         let outputs: Vec<Value> = carried().map(|&phi| copy.value(phi)).collect();
         let dominators = f.dominators();
         let inside = dominators.reverse_postorder().iter().filter(|&&it| it != exit && dominators.dominates(entry, it));
@@ -140,21 +162,27 @@ impl<'a> Versions<'a> {
         let range_of = |value| match self.phis.iter().find(|phi| inputs.start[phi] == value) {
             Some(&phi) => ranges.of(f, phi),
             None if value == inputs.middle || value == inputs.limit => ranges.of(f, plan.level.counter),
+            None if value == inputs.log_start => Interval::new(0, plan.sizes.log_words),
             None => ranges.at(f, value, lp.header),
         };
-        let outlined = Outlined::new(f, if is_worker { "ahead" } else { "chunk" }, &blocks, &outputs, range_of);
+        let name = match role {
+            Role::Chunk => "chunk",
+            Role::Ahead => "ahead",
+            Role::Behind => "behind",
+        };
+        let outlined = Outlined::new(f, name, &blocks, &outputs, range_of);
         f.set_jump(preheader, lp.header);
         f.remove_unreachable_blocks();
         Part { outlined, end: carried().copied().zip(outputs).collect() }
     }
 
     fn write_worker(&self, f: &mut Function, entry: Block, inputs: &Inputs) -> Version {
-        let (plan, &Inputs { ref start, own, middle, limit }) = (self.plan, inputs);
+        let (plan, &Inputs { ref start, own, middle, limit, log_start }) = (self.plan, inputs);
         let b = &mut Builder::at_end(f, entry);
         self.shadows.emit_reset(b);
         let (pointers, mut state, mut from) = (self.emit_pointers(b, true), self.emit_advanced(b, start, own), entry);
         state.extend(self.afresh.iter().chain([(&plan.level.counter, &middle)]));
-        if !plan.carried.feeders.is_empty() {
+        if !plan.carried.skipped.is_empty() {
             let skip = self.paste(f, entry, start, middle, pointers.clone());
             plan.flow.prune(f, &skip.copy, |inst| plan.carried.skipped.contains(&inst));
             state.extend(plan.carried.feeders.iter().map(|&phi| (phi, skip.copy.value(phi))));
@@ -164,7 +192,7 @@ impl<'a> Versions<'a> {
         let is_kept = |inst| !plan.split.ordered.contains(&inst);
         plan.flow.prune(f, &version.copy, is_kept);
         f.remove_unreachable_blocks();
-        self.walk_log(f, from, &version.copy, |f, block, record, values| {
+        self.walk_log(f, (from, log_start), &version.copy, |f, block, record, values| {
             let b = &mut Builder::at_end(f, block);
             let record = record(b);
             values.iter().for_each(|&(value, word)| store_field(b, record, word, value));
@@ -177,15 +205,23 @@ impl<'a> Versions<'a> {
     /// Makes `from` go on into the replay of the worker's iterations, which brings the state's ordered values up to date.
     /// Returns the block in which that ends.
     pub fn write_replay(&self, f: &mut Function, from: Block, state: &mut State, limit: Value) -> Block {
-        let split = &self.plan.split;
-        if split.ordered.is_empty() {
+        if self.plan.split.ordered.is_empty() {
             return from;
         }
         let Version { copy, exit } = self.paste(f, from, state, limit, State::default());
+        let log_start = f.int(0);
+        self.cut_to_replay(f, from, &copy, log_start);
+        state.extend(self.plan.carried.ordered.iter().map(|&phi| (phi, copy.value(phi))));
+        exit
+    }
+
+    /// Leaves of a copy, which `from` enters, only what is replayed.
+    fn cut_to_replay(&self, f: &mut Function, from: Block, copy: &Mapping, log_start: Value) {
+        let split = &self.plan.split;
         let is_logged = |inst| split.logged.iter().any(|(_, values)| values.contains(&inst));
-        self.plan.flow.prune(f, &copy, |inst| split.replayed.contains(&inst) && !is_logged(inst));
+        self.plan.flow.prune(f, copy, |inst| split.replayed.contains(&inst) && !is_logged(inst));
         f.remove_unreachable_blocks();
-        self.walk_log(f, from, &copy, |f, block, record, values| {
+        self.walk_log(f, (from, log_start), copy, |f, block, record, values| {
             let first = f.first_non_phi(block);
             let b = &mut Builder::before(f, first);
             let record = record(b);
@@ -194,8 +230,6 @@ impl<'a> Versions<'a> {
                 b.f.replace_uses(value, logged);
             }
         });
-        state.extend(self.plan.carried.ordered.iter().map(|&phi| (phi, copy.value(phi))));
-        exit
     }
 
     /// Threads a cursor through a copy of the loop. Each block that has logged values gets the next record of the log.
@@ -203,13 +237,13 @@ impl<'a> Versions<'a> {
     fn walk_log(
         &self,
         f: &mut Function,
-        entry: Block,
+        (entry, start): (Block, Value),
         copy: &Mapping,
         access: impl Fn(&mut Function, Block, &dyn Fn(&mut Builder) -> Value, &[(Value, usize)]),
     ) {
         let Some(log) = self.log else { return };
         let (mut cursor, mut stand_ins, log) = (Variable::new(Type::I32), Vec::new(), f.global(log));
-        cursor.define(entry, f.int(0));
+        cursor.define(entry, start);
         for (block, values) in &self.plan.split.logged {
             let (block, at) = (copy.block(*block), f.create(Op::Unset, Type::I32, &[]));
             let (mut places, mut words) = (Vec::new(), 0);

@@ -65,6 +65,17 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     has_exposed || !chains.is_empty()
 }
 
+/// Merges the chains that start in these blocks and load nothing, however well their tests are foreseen.
+pub fn merge_pure_chains(f: &mut Function, blocks: &[Block], machine: Machine) {
+    let forest = f.loops();
+    for &head in blocks {
+        let is_pure = |_, link| f.body(link).all(|inst| f.op(inst).is_pure());
+        if let Some(chain) = Chain::with_links(f, &forest, head, machine, is_pure) {
+            chain.merge(f);
+        }
+    }
+}
+
 /// The count of a loop that is worth a check and a second copy.
 fn counted(f: &Function, lp: &Loop) -> Option<Counted> {
     let is_small = lp.blocks().len() <= MAX_CHECKED_SIZE && lp.size(f) <= MAX_CHECKED_SIZE;
@@ -109,13 +120,24 @@ fn is_cheap_test(f: &Function, block: Block, machine: Machine, counts: impl Fn(V
 
 impl Chain {
     fn at(f: &Function, forest: &Loops, head: Block, machine: Machine) -> Option<Chain> {
+        Chain::with_links(f, forest, head, machine, |last, link| is_erratic(f, forest, last, link))
+    }
+
+    /// `is_wanted` is asked about each link, and the block before it.
+    fn with_links(
+        f: &Function,
+        forest: &Loops,
+        head: Block,
+        machine: Machine,
+        is_wanted: impl Fn(Block, Block) -> bool,
+    ) -> Option<Chain> {
         let (_, x, y) = f.branch(head)?;
         let around = forest.innermost(head);
         let next_link = |last: Block, outside: Block| {
             let link = other_way(f, last, outside)?;
             other_way(f, link, outside)?;
             let agrees = || f.phis(outside).all(|phi| f.incoming(phi, head) == f.incoming(phi, link));
-            let fits = forest.innermost(link) == around && is_erratic(f, forest, last, link);
+            let fits = forest.innermost(link) == around && is_wanted(last, link);
             (fits && is_cheap_test(f, link, machine, |_| true) && agrees()).then_some(link)
         };
         // The tests that keep a loop going all hold but once, so they are foreseen as they are.
