@@ -129,6 +129,8 @@ impl Copies {
             let root = pointer_to(f, array);
             let is_its = |&inst: &Value| f.access(inst).is_some_and(|(pointer, _)| base_of(f, pointer) == root);
             for inst in f.all_insts().filter(is_its).collect::<Vec<_>>() {
+                // A load may be moved to where it finds a word of the copy that was never filled.
+                f.widen_range_to_zero(inst);
                 match (array.reach, f.op(inst)) {
                     (Reach::LoadsStray, Op::Load) => leave_before(f, inst, exit, |b| emit_strays(b, inst, window)),
                     (Reach::Scratch, Op::Load) => check_behind(f, inst, self.failure, exit),

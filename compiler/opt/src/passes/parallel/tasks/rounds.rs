@@ -169,6 +169,8 @@ fn write_stages(
 
     let (still_left, goes_on) = (b.sub(left, length), b.cmp_const(Cond::Gt, length, 0));
     f.set_branch(round, goes_on, round, resume);
+    // The stages' own loops stand for all the iterations, which later estimates should not multiply again.
+    f.hints_mut(round).odds = Some(1);
     f.set_incoming(left, round, still_left);
     f.set_incoming(filled, round, read);
     pass_on(f, round, &start, &earlier);

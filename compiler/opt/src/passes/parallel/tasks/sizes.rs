@@ -32,6 +32,8 @@ pub struct Sizes {
     /// A true bound on the words that an iteration logs.
     logged: Amount,
     pub log_words: i64,
+    /// The header is logged once more, when the round ends. This is what that leaves for the iterations.
+    room: i64,
     wanted_log_words: i64,
     /// The issue slots that a round must have, to repay its hand-off and its copies.
     needed: i64,
@@ -64,9 +66,10 @@ impl Sizes {
         ratio: f64,
     ) -> Result<(Sizes, Condition), Refusal> {
         let (f, (log_words, wanted_log_words)) = (scene.f, LOG_WORDS[usize::from(scene.is_eager)]);
-        let (mut logged, mut holds) = (Amount::default(), Condition::ALWAYS);
+        let (mut logged, mut holds, mut room) = (Amount::default(), Condition::ALWAYS, log_words);
         for (block, values) in &split.logged {
             let words: u32 = values.iter().map(|&value| f.ty(value).bytes() / 4).sum();
+            room -= if *block == scene.lp().header { i64::from(words) } else { 0 };
             let mut factors = vec![Polynomial::constant(words)];
             for lp in nest.loops[1..].iter().filter(|lp| lp.contains(*block)) {
                 let bound = nest.level(lp.header).and_then(|level| nest.bounded_span(level, log_words));
@@ -113,6 +116,7 @@ impl Sizes {
             iteration,
             logged,
             log_words,
+            room,
             wanted_log_words,
             needed,
             least_rounds,
@@ -135,9 +139,8 @@ impl Sizes {
         let mut tests =
             Vec::from(needs.map(|(amount, least)| b.cmp_const(Cond::Ge, amount, self.least_rounds * least)));
         if !self.logged.terms.is_empty() {
-            let (logged_in_round, room) =
-                (b.mul_const(logged, self.needed.min(PLENTY)), b.mul_const(work, self.log_words));
-            tests.extend([b.cmp_const(Cond::Le, logged, self.log_words / 2), b.cmp(Cond::Le, logged_in_round, room)]);
+            let (logged_in_round, room) = (b.mul_const(logged, self.needed.min(PLENTY)), b.mul_const(work, self.room));
+            tests.extend([b.cmp_const(Cond::Le, logged, self.room / 2), b.cmp(Cond::Le, logged_in_round, room)]);
         }
         tests.extend(self.leaves_long_iterations.then(|| b.cmp_const(Cond::Lt, work, LONG_ITERATION)));
         (Counts { total, work, logged }, Condition::tests(b.f, &tests))
@@ -151,7 +154,7 @@ impl Sizes {
         };
         let enough = divide(self.needed, counts.work);
         let log = (!self.logged.terms.is_empty())
-            .then(|| [self.wanted_log_words, self.log_words].map(|it| divide(it, counts.logged)));
+            .then(|| [self.wanted_log_words, self.room].map(|it| divide(it, counts.logged)));
         let enough = b.binary_const(Op::Max, enough, self.shortest);
         let mut wanted = b.binary_const(Op::Div, counts.total, self.rounds);
         wanted = log.map_or(wanted, |[wanted_by_log, _]| b.binary(Op::Min, wanted, wanted_by_log));

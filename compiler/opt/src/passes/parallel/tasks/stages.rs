@@ -23,7 +23,7 @@ use super::objects::Object;
 use super::plan::{LOG_SLOTS, MIN_GAIN, Split, Work};
 use super::slice::{Flow, Slice};
 use crate::Refusal;
-use crate::loops::{Evolution, InductionVariable, Loop, Nest, critical_path, follows_data, scattered_cost};
+use crate::loops::{Evolution, InductionVariable, Loop, Nest, critical_path, follows_data, scattered_cost, work};
 
 /// How many instructions are tried as the start of the second stage, and how many of them are taken.
 pub const MAX_SEEDS: usize = 32;
@@ -31,6 +31,8 @@ const MAX_STEPS: usize = 3;
 /// For the iterations of an inner loop of unknown length. An uneven cut loses only what its log costs, so one that is
 /// even for any of these is worth a try.
 const GUESSES: [f64; 3] = [0.5, 2.0, 8.0];
+/// An inner loop must have so many issue slots for each word that it logs.
+const SLOTS_FOR_A_WORD: u32 = 16;
 const ONE_STAGE: Refusal = "most of it must stay in one stage";
 
 struct Cut {
@@ -51,12 +53,15 @@ pub fn cut(scene: Scene, nest: &Nest, flow: &Flow, objects: &[Object]) -> Result
     let (f, lp) = (scene.f, scene.lp());
     let groups: Vec<&[Value]> = objects.iter().map(|object| object.accessors.as_slice()).collect();
     let clocks = GUESSES.map(|guess| Clock::new(scene, nest, guess));
-    // A log would keep these from becoming vectors.
-    let regular: Vec<&Loop> = nest.loops[1..].iter().filter(|lp| is_regular(f, lp)).collect();
+    // A log would keep a regular inner loop from becoming vectors, and slow a tight one down by much if the cut is uneven.
+    let room = |lp: &Loop| if is_regular(f, lp) { 0 } else { work(f, lp.insts(f), scene.machine) / SLOTS_FOR_A_WORD };
+    let rooms: Vec<(&Loop, u32)> = nest.loops[1..].iter().map(|lp| (lp, room(lp))).collect();
     let try_with = |seeds: Vec<Value>| {
         let ordered = flow.forward(f, seeds.iter().copied(), &groups);
         let split = (!ordered.contains(&scene.level.counter)).then(|| Split::of(scene, nest, flow, ordered))?;
-        let is_harmless = split.logged.iter().all(|&(block, _)| regular.iter().all(|lp| !lp.contains(block)));
+        let words_in =
+            |lp: &Loop| split.logged.iter().filter(|it| lp.contains(it.0)).map(|it| it.1.len()).sum::<usize>();
+        let is_harmless = scene.is_eager || rooms.iter().all(|&(lp, room)| words_in(lp) <= room as usize);
         is_harmless.then(|| Cut { gains: clocks.each_ref().map(|clock| clock.gain(&split)), seeds, split })
     };
     // Only the main thread does input and output.

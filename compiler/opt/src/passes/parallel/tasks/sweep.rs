@@ -161,6 +161,8 @@ impl Sweep<'_> {
         let is_hot = |header| is_innermost(header) && !f.hints(header).remainder && !f.hints(lp.header).remainder;
         Level::of(f, lp).is_some_and(|level| level.has_one_exit())
             && lp.insts(f).nth(if self.in_stages { MAX_STAGED_SIZE } else { MAX_SIZE }).is_none()
+            // An inner loop is seldom long enough for stages, and a fork would burden the loop around it.
+            && !(self.in_stages && lp.forest.parent(lp.id).is_some())
             && !lp.insts(f).any(|inst| leads_to_fork(f, inst, &self.forks))
             && self.grown + lp.size(f) <= GROWTH_BUDGET
             && lp.headers().any(is_hot)
