@@ -5,15 +5,18 @@ use sysyc_ir::{Block, Builder, Callee, FuncId, Function, Lib, MAX_FORK_ARGS, Op,
 use super::modular::{ModularSum, Total};
 use crate::Refusal;
 use crate::algebra::{Interval, Linear, emit_is_residue};
-use crate::analysis::Section;
+use crate::analysis::{Memory, Section};
 use crate::edit::{Mapping, Outlined, remove_trivial_phis};
 use crate::loops::{
-    Access, Axis, Condition, Draft, Level, Nest, Reduction, Slices, Span, emit_after, reductions, simplify_counters,
+    Access, Axis, Condition, Draft, Level, Loop, Nest, Reduction, Slices, Span, emit_after, is_undisturbed, reductions,
+    simplify_counters,
 };
 
 /// The last 2^-5 of a loop, or so many iterations at most, are run again to tell the sign of a modular sum.
 const TAIL_SHIFT: i64 = 5;
 const MAX_TAIL: i64 = 1024;
+/// Each is compared with every store.
+const MAX_HOISTED: usize = 8;
 
 pub struct Part {
     pub outlined: Outlined,
@@ -52,6 +55,9 @@ impl Part {
         let (span, first, done) =
             (Span { start, limit, step: axis.first().step }, f.split_edge(draft.entry, root.header), f.add_block());
         slices.iter().for_each(|slices| promise_section(&mut Builder::at_end(f, first), slices, span));
+        if axis.is(root) {
+            hoist_first_loads(f, &draft.site.memory, root, first);
+        }
         for level in &axis.levels {
             f.set_incoming(level.counter, level.lp.preheader(f), start);
             level.set_limit(f, limit);
@@ -154,6 +160,17 @@ impl Part {
             b.f.replace_uses(sum.phi, phi);
         }
     }
+}
+
+/// The whole loop is not empty, so each part may start with the invariant loads that every iteration makes. `split` can
+/// then cut at a test like `c < weight[i]`. Vectors could not get past that, as they may not read the other core's words.
+fn hoist_first_loads(f: &mut Function, memory: &Memory, lp: &Loop, first: Block) {
+    let is_invariant = |inst| f.op(inst) == Op::Load && lp.is_invariant(f, f.arg(inst, 0));
+    let mut loads: Vec<Value> =
+        lp.insts(f).filter(|&inst| is_invariant(inst) && lp.always_runs(f.home(inst))).collect();
+    loads.truncate(MAX_HOISTED);
+    loads.retain(|&load| is_undisturbed(f, memory, lp, &[load]));
+    loads.into_iter().for_each(|load| f.move_to_end(load, first));
 }
 
 /// Where a part of a level can start or end, given that the level is not empty.
