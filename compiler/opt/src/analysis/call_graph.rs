@@ -49,6 +49,19 @@ impl CallGraph {
         &self.call_sites[callee]
     }
 
+    /// The functions that no run of the program calls twice.
+    pub fn called_once(&self, module: &Module) -> Table<FuncId, bool> {
+        let mut found = Table::default();
+        for id in self.bottom_up().rev() {
+            found[id] = match *self.call_sites(id) {
+                [] => true,
+                [(caller, call)] => found[caller] && module[caller].loops().block_depth(module[caller].home(call)) == 0,
+                _ => false,
+            };
+        }
+        found
+    }
+
     /// Whether each can reach the other, or they are the same.
     pub fn in_one_cycle(&self, a: FuncId, b: FuncId) -> bool {
         self.component_of[a] == self.component_of[b]

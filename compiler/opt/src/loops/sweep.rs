@@ -18,6 +18,7 @@ pub struct Site<'a> {
     pub memory: Memory<'a>,
     pub ranges: Ranges,
     pub machine: Machine,
+    is_called_once: bool,
     footprints: &'a Footprints,
     /// For the nest in hand.
     globals: Globals,
@@ -32,6 +33,11 @@ impl Site<'_> {
 
     pub fn facts(&self, anchor: Block) -> Facts<'_> {
         Facts { calls: Some((self.footprints, &self.globals)), ..Facts::new(&self.memory, &self.ranges, anchor) }
+    }
+
+    /// Whether no run of the program enters the loop twice.
+    pub fn runs_once(&self, lp: &Loop) -> bool {
+        self.is_called_once && lp.forest.parent(lp.id).is_none()
     }
 
     pub fn is_recursive(&self) -> bool {
@@ -62,7 +68,7 @@ pub trait NestPass {
 pub fn sweep<Pass: NestPass>(module: &mut Module, cx: &mut Context, pass: &mut Pass) -> bool {
     let effects = Effects::new(module);
     let footprints = if Pass::TAKES_CALLS { footprints(module, &effects) } else { Footprints::default() };
-    let mut changed = false;
+    let (called_once, mut changed) = (effects.calls.called_once(module), false);
     for id in effects.calls.bottom_up().rev() {
         let f = &mut module.functions[id.index()];
         activity::set_function(&f.name);
@@ -70,7 +76,8 @@ pub fn sweep<Pass: NestPass>(module: &mut Module, cx: &mut Context, pass: &mut P
         if loops.iter().any(|lp| Pass::HEIGHTS.contains(&lp.height())) {
             let memory = Memory::new(f, id, &effects, &module.globals);
             let (ranges, globals, spent) = (value_ranges(f), FxHashMap::default(), Cell::new(0));
-            let site = Site { memory, ranges, machine: cx.machine(), footprints: &footprints, globals, spent };
+            let (machine, is_called_once) = (cx.machine(), called_once[id]);
+            let site = Site { memory, ranges, machine, is_called_once, footprints: &footprints, globals, spent };
             changed |= sweep_function(f, site, loops, cx, pass);
         }
     }

@@ -12,7 +12,7 @@
 use sysyc_ir::{Builder, Function, Machine, Op, Type, Value};
 
 use crate::algebra::Polynomial;
-use crate::loops::{Access, Condition, Draft, Level, Nest, NewLoop, Outlook, Span, first_touch_slots};
+use crate::loops::{Access, Condition, Draft, Level, Nest, NewLoop, Outlook, Site, Span, first_touch_slots};
 
 /// The size of the private array, which all nests of a function share.
 pub const PANEL_WORDS: u32 = 1 << 16;
@@ -38,15 +38,15 @@ pub fn find_panels<'a>(draft: &Draft, nest: &'a Nest, columns: &Level, machine: 
     }
     let count = panels.len() as i128;
     let is_needless = panels.iter().all(|panel| panel.stays_in_cache(nest, columns, count, machine));
-    if is_needless || is_too_brief(draft.f, nest, machine) { Vec::new() } else { panels }
+    if is_needless || is_too_brief(draft.site, nest) { Vec::new() } else { panels }
 }
 
 /// Whether the nest runs once, and takes fewer iterations in all than a new page of stack takes issue slots.
-fn is_too_brief(f: &Function, nest: &Nest, machine: Machine) -> bool {
+fn is_too_brief(site: &Site, nest: &Nest) -> bool {
     let most_trips = |level| nest.longest_span(level).map_or(i32::MAX.into(), |span| nest.bounds(&span).1 + 1);
     let iterations = nest.levels.iter().fold(1i128, |all, level| all.saturating_mul(most_trips(level)));
-    let runs_once = f.is_main() && nest.root().forest.parent(nest.root().id).is_none();
-    runs_once && nest.levels.len() == nest.loops.len() && iterations < first_touch_slots(machine, 1).into()
+    let is_brief = nest.levels.len() == nest.loops.len() && iterations < first_touch_slots(site.machine, 1).into();
+    is_brief && site.runs_once(nest.root())
 }
 
 fn panel_for<'a>(draft: &Draft, nest: &'a Nest, columns: &Level, load: &'a Access) -> Option<Panel<'a>> {

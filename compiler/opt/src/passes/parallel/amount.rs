@@ -1,9 +1,9 @@
 //! Estimates of the work in a nest. They steer only whether and where it is cut.
 
-use sysyc_ir::{Builder, Cond, FuncId, Function, Machine, Module, Op, Table, Type, Value};
+use sysyc_ir::{Builder, Cond, Function, Machine, Op, Type, Value};
 
 use crate::algebra::Polynomial;
-use crate::analysis::{CallGraph, Memory};
+use crate::analysis::Memory;
 use crate::loops::{Access, Axis, Level, Loop, Nest, Varying, work};
 
 /// Issue slots of work, below which handing work over, and moving its data between the caches, costs more than it saves.
@@ -128,17 +128,4 @@ pub fn is_uneven(f: &Function, nest: &Nest, axis: &Axis) -> bool {
         let steers = |block| !level.lp.is_innermost() && varying.contains(f.terminator(block));
         level.lp.blocks().iter().copied().any(steers) || nest.calls.iter().any(|&call| varying.contains(call))
     })
-}
-
-/// The functions that no run of the program calls twice.
-pub fn called_once(module: &Module, calls: &CallGraph) -> Table<FuncId, bool> {
-    let mut found = Table::default();
-    for id in calls.bottom_up().rev() {
-        found[id] = match *calls.call_sites(id) {
-            [] => true,
-            [(caller, call)] => found[caller] && module[caller].loops().block_depth(module[caller].home(call)) == 0,
-            _ => false,
-        };
-    }
-    found
 }

@@ -11,10 +11,10 @@
 use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashSet;
-use sysyc_ir::{Builder, Callee, Concurrency, Cond, Entity, FuncId, Function, Lib, Machine, Module, Table, Value};
+use sysyc_ir::{Builder, Callee, Concurrency, Cond, Entity, FuncId, Function, Lib, Machine, Module, Value};
 
 use super::amount;
-use super::amount::{Amount, MIN_WORK, called_once};
+use super::amount::{Amount, MIN_WORK};
 use super::part::Part;
 use super::strips::Strips;
 use crate::algebra::{Linear, round_down};
@@ -37,7 +37,6 @@ pub fn run(module: &mut Module, cx: &mut Context) -> bool {
         is_eager: cx.options.minimum_thresholds,
         callees: module.functions.iter().map(callees_of).collect(),
         on_worker: module.function_ids().filter(|&id| concurrency[id] != Concurrency::Serial).collect(),
-        is_called_once: called_once(module, &calls),
         may_run_long: module
             .function_ids()
             .map(|id| module[id].loops().count() > 0 || calls.is_recursive(id))
@@ -81,7 +80,6 @@ struct Threads {
     callees: Vec<Vec<FuncId>>,
     /// What a shared nest calls. There is only one worker, so these must not share their own.
     on_worker: FxHashSet<FuncId>,
-    is_called_once: Table<FuncId, bool>,
     may_run_long: Vec<bool>,
     /// The new functions, which are numbered on from the module's.
     parts: Vec<Function>,
@@ -201,9 +199,8 @@ impl Threads {
     /// Whether the nest must be shown to have enough work. One hand-off in the whole run is well staked on calls of
     /// unknown length.
     fn needs_work(&self, f: &Function, site: &Site, nest: &Nest) -> bool {
-        let (root, mut called) = (nest.root(), nest.calls.iter().filter_map(|&call| f.callee(call)?.function()));
-        let runs_once = self.is_called_once[site.memory.id] && root.forest.parent(root.id).is_none();
-        !(self.is_eager || (runs_once && called.any(|id| self.may_run_long[id.index()])))
+        let mut called = nest.calls.iter().filter_map(|&call| f.callee(call)?.function());
+        !(self.is_eager || (site.runs_once(nest.root()) && called.any(|id| self.may_run_long[id.index()])))
     }
 
     fn keep_serial(&mut self, mut functions: Vec<FuncId>) {

@@ -75,7 +75,7 @@ impl NestPass for Contract {
 
     fn visit(&mut self, f: &mut Function, site: &Site, nest: &Nest) -> Result<Option<Done>, Refusal> {
         let root = nest.root();
-        let runs_once = f.is_main() && !site.is_recursive() && root.forest.parent(root.id).is_none();
+        let runs_once = f.is_main() && site.runs_once(root);
         let rows = nest.level(root.header).filter(|rows| runs_once && rows.step == 1 && rows.can_strip_mine(f));
         let candidate = |store: &Access| match f.op(store.base) {
             Op::Global(id) if self.candidates.contains(&id) => Some((id, Shape::of(nest, rows?, store)?)),

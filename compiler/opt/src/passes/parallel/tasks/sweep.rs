@@ -11,7 +11,6 @@ use super::{Scene, objects, rounds, shadows};
 use crate::analysis::{CallGraph, Effects, Memory};
 use crate::edit::Tables;
 use crate::loops::{AllLoops, Facts, Footprints, Level, Loop, footprints, import_globals, value_ranges, work};
-use crate::passes::parallel::amount::called_once;
 use crate::passes::parallel::loops::start_worker;
 use crate::passes::scalar::short_circuits::merge_pure_chains;
 use crate::{Context, Refusal};
@@ -195,7 +194,7 @@ impl Sweep<'_> {
             machine: self.cx.machine(),
             is_eager: self.cx.options.minimum_thresholds,
             in_stages: self.in_stages,
-            runs_once: lp.forest.parent(lp.id).is_none() && called_once(module, &effects.calls)[id],
+            runs_once: lp.forest.parent(lp.id).is_none() && effects.calls.called_once(module)[id],
         };
         if scene.is_plainly_parallel(lp) {
             self.is_left_to_parallelize = scene.runs_once && lp.insts(f).any(|inst| scene.starts_recursion(inst));
