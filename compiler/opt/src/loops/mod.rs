@@ -4,6 +4,7 @@
 
 mod build;
 mod carried;
+mod chains;
 mod cost;
 mod counted;
 mod dependence;
@@ -26,7 +27,7 @@ mod varying;
 mod version;
 
 pub use self::{
-    build::*, carried::*, cost::*, counted::*, dependence::*, effects::*, forest::*, frames::*, guard::*, induction::*,
-    level::*, locality::*, predicates::*, predictability::*, promotion::*, recurrence::*, reduction::*, resume::*,
-    safety::*, sweep::*, varying::*, version::*,
+    build::*, carried::*, chains::*, cost::*, counted::*, dependence::*, effects::*, forest::*, frames::*, guard::*,
+    induction::*, level::*, locality::*, predicates::*, predictability::*, promotion::*, recurrence::*, reduction::*,
+    resume::*, safety::*, sweep::*, varying::*, version::*,
 };

@@ -1,10 +1,10 @@
-//! Two edits that can give a loop the form in which it is shared. Each is taken back if it does not.
+//! Edits that can give a loop the form in which it is shared. Each is taken back if it does not.
 
-use sysyc_ir::{Block, Builder, Concurrency, Cond, FuncId, Function, Module, Type, Value};
+use sysyc_ir::{Block, Builder, Concurrency, Cond, FuncId, Function, Machine, Module, Type, Value};
 
 use crate::analysis::Effects;
 use crate::edit::{retarget, self_calls};
-use crate::loops::Loop;
+use crate::loops::{Loop, Tests};
 
 const MAX_SEARCH_SIZE: usize = 600;
 const MAX_LANDINGS: usize = 3;
@@ -76,5 +76,15 @@ pub fn join_exits(f: &mut Function, outer: Block) {
             block = next;
         }
         f.set_jump(block, rests[0]);
+    }
+}
+
+/// Makes one branch of each chain of tests in the loop's own blocks that loads nothing. The log then needs one word for it.
+pub fn merge_tests(f: &mut Function, lp: &Loop, machine: Machine) {
+    for &head in lp.blocks()[1..].iter().filter(|&&block| lp.forest.innermost(block) == Some(lp.id)) {
+        let is_pure = |_, link| f.body(link).all(|inst| f.op(inst).is_pure());
+        if let Some(tests) = Tests::at(f, &lp.forest, head, machine, is_pure) {
+            tests.merge(f);
+        }
     }
 }

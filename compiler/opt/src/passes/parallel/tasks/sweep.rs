@@ -5,14 +5,13 @@ use rustc_hash::FxHashSet;
 use sysyc_ir::{Block, Callee, Concurrency, FuncId, Function, Module, Op, Table, Value, activity};
 
 use super::plan::{Plan, TOO_ORDERED, UNBOUNDED_LOG};
-use super::prepare::{FirstLevel, forked_loop, join_exits};
+use super::prepare::{FirstLevel, forked_loop, join_exits, merge_tests};
 use super::stages::MAX_SEEDS;
 use super::{Scene, objects, rounds, shadows};
 use crate::analysis::{CallGraph, Effects, Memory};
 use crate::edit::Tables;
 use crate::loops::{AllLoops, Facts, Footprints, Level, Loop, footprints, import_globals, value_ranges, work};
 use crate::passes::parallel::loops::start_worker;
-use crate::passes::scalar::short_circuits::merge_pure_chains;
 use crate::{Context, Refusal};
 
 /// In instructions: the largest loop for tasks and for stages, and all loops together. Each is copied twice, and its replay once more.
@@ -218,8 +217,7 @@ impl Sweep<'_> {
     ) -> Result<Option<Plan>, Refusal> {
         let original = module[id].clone();
         if self.in_stages {
-            let own = lp.blocks()[1..].iter().filter(|&&block| lp.forest.innermost(block) == Some(lp.id));
-            merge_pure_chains(&mut module[id], &own.copied().collect::<Vec<_>>(), self.cx.machine());
+            merge_tests(&mut module[id], lp, self.cx.machine());
         }
         join_exits(&mut module[id], lp.header);
         let loops = Loop::all(&mut module[id]);

@@ -6,8 +6,9 @@
 
 use sysyc_ir::{Block, Builder, Cond, Function, Machine, Op, Value};
 
-use super::{is_cheap_test, is_erratic, other_way};
+use super::is_erratic;
 use crate::edit::remove_if_unused;
+use crate::loops::{is_cheap_test, other_way};
 
 /// An arm that gives some phis new values if `new` compares to `old` as `cond` says, and otherwise changes nothing.
 struct Update {
