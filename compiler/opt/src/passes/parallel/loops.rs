@@ -26,6 +26,8 @@ use crate::{Context, Refusal};
 
 /// An inner axis needs this many iterations, since both cores run all that lies around it.
 const MIN_INNER_TRIPS: i128 = 32;
+/// Each shared nest is compiled twice. Beyond so many, a fallback that can only run once and briefly is left plain.
+const MAX_GROWN_FALLBACKS: usize = 4;
 
 pub fn run(module: &mut Module, cx: &mut Context) -> bool {
     if cx.machine().cores < 2 {
@@ -175,6 +177,9 @@ impl Threads {
         part.call(draft, FuncId::new(self.callees.len() + self.parts.len()), &spans);
         self.parts.push(part.outlined.function);
         self.keep_serial(called);
+        if self.parts.len() > MAX_GROWN_FALLBACKS && !draft.is_checked() && draft.site.runs_once(original.root()) {
+            original.loops.iter().for_each(|lp| draft.f.hints_mut(lp.header).remainder = true);
+        }
 
         let along = if is_root { String::new() } else { format!(" along the loop of line {line}") };
         let check = if draft.is_checked() { ", behind a run-time check" } else { "" };
