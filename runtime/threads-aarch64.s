@@ -1,5 +1,5 @@
 
-// The two-core runtime. The compiler appends it to a program that shares a loop between cores. It needs only libc,
+// The two-core runtime. The compiler appends it to a program that shares a loop between cores. It needs Linux, libc,
 // and the compiler's figure for .Lstack_bytes.
 //
 // One worker thread is started as main begins. The main thread posts a job and raises a ticket with a releasing store;
@@ -30,13 +30,16 @@
 	.set .Lworker_clock, 280
 
 	.set .Lspins, 1 << 12		// Turns of a wait before it yields its core,
-	.set .Lyields, 1 << 22		// and before it sleeps between turns.
+	.set .Lyields, 1 << 22		// and before it sleeps between turns,
+	.set .Ldoze, 1 << 17		// for so many nanoseconds.
 	.set .Lpatience, 1 << 18	// Turns at the join that make a wait long.
 	.set .Lslices, 7		// 2^-7 seconds, a few time slices: a long job, and the most that a wait is charged.
 	.set .Lnap, 16			// In milliseconds. The main thread is seldom off its core for so long.
 	.set .Lallowance, 4		// 2^-4 of the work is paid in.
 	.set .Lpenalty, 5		// A rest is 2^5 times the debt, and a little more.
 	.set .Lcpu_set_bytes, 128
+	.set .Lnanosleep, 101		// Linux's numbers for these calls.
+	.set .Lsched_yield, 124
 
 	.bss
 	.balign 128
@@ -62,6 +65,17 @@
 	stlr w9, [x17]
 	ret
 1:	br x16
+
+// Returns 1 if there is a worker and it does not rest, or else 0.
+.Lworker_is_free:
+	adrp x17, .Lmailbox
+	add x17, x17, :lo12:.Lmailbox
+	ldr w0, [x17, .Lhas_worker]
+	mrs x1, cntvct_el0
+	ldr x2, [x17, .Lrests_until]
+	cmp x1, x2
+	csel w0, w0, wzr, hs
+	ret
 
 // Returns when the last job has finished. The wait begins at x13, after x14 of work, and the balance was x12 before.
 .Ljoin:
@@ -190,25 +204,30 @@
 	b.ne 5f
 	subs w2, w2, 1
 	b.ne 1b
-	stp x29, x30, [sp, -48]!
-	mov x29, sp
-	stp x19, x20, [sp, 16]
-	str x21, [sp, 32]
-	mov x19, x0
-	mov w20, w1
-	mov w21, .Lyields
-2:	cbz w21, 3f
-	sub w21, w21, 1
-	bl sched_yield
+	mov x4, x0
+	mov w5, w1
+	mov w2, .Lyields
+	mrs x6, cntfrq_el0
+	mov x7, .Ldoze
+	stp xzr, x7, [sp, -16]!
+2:	cbz w2, 3f
+	sub w2, w2, 1
+	mrs x7, cntvct_el0
+	mov x8, .Lsched_yield
+	svc 0
+	mrs x0, cntvct_el0
+	sub x0, x0, x7
+	cmp x0, x6, lsr 10		// If that took a millisecond, another process wants the core.
+	csel w2, w2, wzr, lo
 	b 4f
-3:	mov w0, 50
-	bl usleep
-4:	ldar w3, [x19]
-	cmp w3, w20
+3:	mov x0, sp
+	mov x1, 0
+	mov x8, .Lnanosleep
+	svc 0
+4:	ldar w3, [x4]
+	cmp w3, w5
 	b.eq 2b
-	ldr x21, [sp, 32]
-	ldp x19, x20, [sp, 16]
-	ldp x29, x30, [sp], 48
+	add sp, sp, 16
 5:	ret
 
 // Runs until the process exits. w21 is the last ticket that it has seen.

@@ -1,12 +1,12 @@
 //! Links `fork` and `join` to the target's two-core runtime, which is assembly text from `runtime/`. The runtime
-//! defines `.Lstart_worker`, `.Ljoin`, and a macro `fork_entry LABEL, FUNCTION` for a routine that forks one function.
-//! All are called like library functions. It expects `.Lstack_bytes`, the size of the worker's stack.
-//! Where a target has no runtime, a fork is a plain call.
+//! defines `.Lstart_worker`, `.Lworker_is_free`, `.Ljoin`, and a macro `fork_entry LABEL, FUNCTION` for a routine that
+//! forks one function. All are called like library functions. It expects `.Lstack_bytes`, the size of the worker's
+//! stack. Where a target has no runtime, a fork is a plain call.
 
 use crate::symbols::Symbols;
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use sysyc_ir::{Callee, FuncId, Lib, Module, Table};
+use sysyc_ir::{Callee, FuncId, Module, Table};
 
 /// The worker's stack is only reserved, so a recursion can get room for any depth that the main thread has room for.
 /// Others get what they need, since QEMU takes milliseconds to reserve so much.
@@ -34,7 +34,10 @@ pub fn fork_label(id: FuncId) -> String {
 /// Writes nothing for a program that never forks or joins.
 pub fn write(module: &Module, symbols: &Symbols, needs: &StackNeeds, out: &mut String) {
     let calls = || module.functions.iter().flat_map(|f| f.all_insts().filter_map(|inst| f.callee(inst)));
-    let is_hand_off = |callee: &Callee| matches!(callee, Callee::Fork(_) | Callee::Lib(Lib::StartWorker | Lib::Join));
+    let is_hand_off = |callee: &Callee| match callee {
+        Callee::Lib(lib) => lib.is_threading(),
+        other => matches!(other, Callee::Fork(_)),
+    };
     let Some(runtime) = symbols.thread_runtime.filter(|_| calls().any(|callee| is_hand_off(&callee))) else { return };
     let forked: BTreeSet<FuncId> = calls().filter(is_hand_off).filter_map(Callee::function).collect();
     let stack_bytes = forked.iter().map(|&id| needs.0[id].map_or(RECURSION_BYTES, |bytes| bytes + SPARE_BYTES));

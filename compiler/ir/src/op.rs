@@ -215,6 +215,8 @@ named! {
         StartWorker = "start_worker",
         /// Waits for the last `Callee::Fork`.
         Join = "join",
+        /// 1 if a fork is likely to get the second core now, or else 0. A program must do the same for any answer.
+        WorkerIsFree = "worker_is_free",
         /// Marks the whole object as holding no value yet. Only the checking interpreter cares; it emits no code.
         Undefine = "undefine",
         /// `(array, from, to, stride, offset, period)`: a promise that, until the join, the other core changes no word
@@ -254,7 +256,7 @@ impl Lib {
     pub fn signature(self) -> (&'static [Type], Type) {
         use Type::*;
         match self {
-            Lib::GetInt | Lib::GetCh => (&[], I32),
+            Lib::GetInt | Lib::GetCh | Lib::WorkerIsFree => (&[], I32),
             Lib::StartWorker | Lib::Join => (&[], Void),
             Lib::GetFloat => (&[], F32),
             Lib::GetArray | Lib::GetFArray => (&[Ptr], I32),
@@ -286,7 +288,7 @@ impl Lib {
 
     /// Part of the two-core runtime.
     pub fn is_threading(self) -> bool {
-        matches!(self, Lib::StartWorker | Lib::Join)
+        matches!(self, Lib::StartWorker | Lib::Join | Lib::WorkerIsFree)
     }
 
     pub fn is_timer(self) -> bool {

@@ -95,6 +95,7 @@ impl Printer<'_> {
             }
             Op::Call(Callee::Lib(lib)) => match lib {
                 Lib::StartWorker | Lib::Join | Lib::Undefine | Lib::Own | Lib::Prefetch | Lib::Touch => return,
+                Lib::WorkerIsFree => "add i32 0, 0 ; there is no second core".into(),
                 Lib::Memset => self.memset(args),
                 Lib::Memcpy => {
                     self.support.declare("void", "llvm.memcpy.p0.p0.i64", &["ptr", "ptr", "i64", "i1"]);

@@ -16,11 +16,13 @@ pub struct Library<'a> {
     check: bool,
     started: (i32, Instant),
     pub timers: Vec<Timer>,
+    /// How often the program has asked whether the worker is free.
+    questions: u64,
 }
 
 impl<'a> Library<'a> {
     pub fn new(input: &'a mut dyn BufRead, output: &'a mut dyn Write, check: bool) -> Self {
-        Library { input, output, check, started: (0, Instant::now()), timers: Vec::new() }
+        Library { input, output, check, started: (0, Instant::now()), timers: Vec::new(), questions: 0 }
     }
 
     /// Bulk operations use up fuel by their size.
@@ -38,6 +40,11 @@ impl<'a> Library<'a> {
             Lib::GetArray => return self.read_array(Type::I32, pointer(0), memory),
             Lib::GetFArray => return self.read_array(Type::F32, pointer(0), memory),
             Lib::StartWorker => {}
+            Lib::WorkerIsFree => {
+                // Now and then it is not, so that the code for both answers is run.
+                self.questions += 1;
+                return Ok((self.questions % 13 != 0).into());
+            }
             Lib::Join => memory.races.join(),
             Lib::Malloc => return Ok(memory.allocate(u64::from(arg(0) as u32).div_ceil(4))),
             Lib::PutInt => self.write(arg(0).to_string().as_bytes())?,

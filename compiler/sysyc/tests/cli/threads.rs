@@ -68,6 +68,18 @@ fn the_worker_has_stack_for_its_frames_and_for_any_recursion() {
 }
 
 #[test]
+fn without_a_second_core_the_loop_takes_over_from_its_stages() {
+    let folder = Folder::new();
+    let program = project("testcases/programs/parallel/stages.sy").display().to_string();
+    let assembly = folder.stdout(&format!("sysyc -S -O2 --target aarch64 {program} -o t.s && cat t.s"));
+    assert_holds(&assembly, &["bl .Lworker_is_free"]);
+    folder.write("alone.s", assembly.replace("\tbl .Lstart_worker\n", ""));
+    folder.stdout(&format!(
+        r#"sysyc test {program} --target aarch64 --compiler 'sh -c "cp alone.s $1" {{input}} {{output}}'"#
+    ));
+}
+
+#[test]
 fn each_parallel_form_gives_one_output_in_every_run() {
     let forms = [
         ("axis", "split between two cores"),

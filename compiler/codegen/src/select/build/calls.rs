@@ -35,6 +35,7 @@ impl Builder<'_> {
     pub(super) fn call(&mut self, callee: Callee, ty: Type, args: &[Value]) -> Option<NodeId> {
         Some(match callee {
             Callee::Lib(Lib::Undefine) => return None,
+            Callee::Lib(Lib::WorkerIsFree) if self.symbols.thread_runtime.is_none() => self.constant(ty, 0),
             Callee::Lib(lib) if lib.is_threading() && self.symbols.thread_runtime.is_none() => return None,
             Callee::Lib(lib) if lib.is_threading() => {
                 let routine = self.symbols.named(&format!(".L{}", lib.name()));

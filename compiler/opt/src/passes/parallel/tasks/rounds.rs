@@ -152,7 +152,11 @@ fn write_stages(
     let earlier: State = counters.map(|it| (it.phi, f.add_phi_with(round, Type::I32, &[initial[&it.phi]]))).collect();
     let filled = f.add_phi_with(round, Type::I32, &[zero]);
 
+    // On one core the stages are slower than the loop, which then takes over.
     let b = &mut Builder::at_end(f, round);
+    let (is_free, none) = (b.call_lib(Lib::WorkerIsFree, &[]), b.f.constant(Type::I64, 0));
+    let is_free = b.cmp_const(Cond::Ne, is_free, 0);
+    let length = b.select(is_free, length, none);
     let (mut end, read) = (versions.emit_advanced(b, &start, length), b.sub(half, filled));
     let ends = [(inputs.own, zero), (inputs.middle, start[&counter]), (inputs.limit, end[&counter])];
     let behind: State = start.clone().into_iter().chain(earlier.clone()).collect();
