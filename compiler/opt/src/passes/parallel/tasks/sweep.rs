@@ -14,7 +14,8 @@ use crate::loops::{AllLoops, Facts, Footprints, Level, Loop, footprints, import_
 use crate::passes::parallel::loops::start_worker;
 use crate::{Context, Refusal};
 
-/// In instructions: the largest loop for tasks and for stages, and all loops together. Each is copied twice, and its replay once more.
+/// In instructions: the largest loop for tasks and for stages, and all loops together. Each is copied twice, and its
+/// replay once more.
 const MAX_SIZE: usize = 1500;
 const MAX_STAGED_SIZE: usize = 400;
 const GROWTH_BUDGET: usize = 3000;
@@ -74,9 +75,10 @@ fn sweep(module: &mut Module, cx: &mut Context, in_stages: bool) -> bool {
             continue;
         }
         activity::set_function(&module[id].name);
-        if sweep.effects.calls.is_recursive(id) {
-            (!in_stages).then(|| sweep.visit_recursion(module, id));
-        } else if sweep.effects.concurrency[id] == Concurrency::Serial {
+        let is_recursive = sweep.effects.calls.is_recursive(id);
+        if is_recursive && !in_stages {
+            sweep.visit_recursion(module, id);
+        } else if !is_recursive && sweep.effects.concurrency[id] == Concurrency::Serial {
             sweep.visit(module, id);
         }
     }
