@@ -13,7 +13,8 @@
 //! ```
 //!
 //! The original loop resumes after the last round. It is also the fallback, both where a guard fails and where the
-//! worker gives up. `stages` uses the same log for loops that cannot be shared so. `docs/second-core.md` says why each part is legal.
+//! worker gives up. `stages` uses the same log for loops that cannot be shared so. `docs/second-core.md` says why
+//! each part is legal.
 
 mod carried;
 mod estimate;
@@ -39,6 +40,15 @@ use crate::loops::{AllLoops, Facts, Level, Loop, Nest};
 
 pub use self::sweep::{run, run_stages};
 
+/// What the worker runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    /// Most of the work of some iterations.
+    Tasks,
+    /// The first stage of all iterations.
+    Stages,
+}
+
 /// A loop, and what is known around it.
 #[derive(Clone, Copy)]
 struct Scene<'a> {
@@ -49,8 +59,7 @@ struct Scene<'a> {
     facts: Facts<'a>,
     machine: Machine,
     is_eager: bool,
-    /// The worker is to run a first stage of all iterations, rather than most of some of them.
-    in_stages: bool,
+    form: Form,
     /// The program enters the loop at most once.
     runs_once: bool,
 }

@@ -9,7 +9,7 @@ use super::objects::{Object, pointers_from_outside, written_objects};
 use super::privacy::{InPlace, Kind, Shadow};
 use super::sizes::Sizes;
 use super::slice::{Flow, Slice};
-use super::{Scene, stages};
+use super::{Form, Scene, stages};
 use crate::Refusal;
 use crate::analysis::base_of;
 use crate::loops::{Condition, Level, Nest, cost};
@@ -33,7 +33,7 @@ pub struct Plan {
     pub shadows: Vec<Shadow>,
     pub holds: Condition,
     pub sizes: Sizes,
-    pub in_stages: bool,
+    pub form: Form,
 }
 
 /// How the instructions of an iteration are divided.
@@ -138,7 +138,7 @@ impl Plan {
         // The branches of a search differ in size, but not by their place.
         nest.calls = lp.insts(f).filter(|&inst| f.callee(inst).is_some() && !scene.starts_recursion(inst)).collect();
         let (flow, work) = (Flow::of(f, lp), Work::new(Estimate::new(scene, BOLD, []), &nest));
-        let Attempt { carried, split, shadows, holds, ratio, .. } = if scene.in_stages {
+        let Attempt { carried, split, shadows, holds, ratio, .. } = if scene.form == Form::Stages {
             let (carried, split) = stages::cut(scene, &nest, &flow, &objects)?;
             Attempt { carried, split, shadows: Vec::new(), holds: Condition::ALWAYS, gain: 0.0, ratio: 1.0 }
         } else {
@@ -152,16 +152,16 @@ impl Plan {
         let (sizes, fits) = Sizes::of(scene, &nest, &work, &split, &shadows, ratio)?;
         let holds = Some(holds.and(fits).and(nest.is_counted(scene.level))).filter(|it| !it.is_never());
         let holds = holds.ok_or("it would need too many run-time checks")?;
-        Ok(Plan { level: scene.level.clone(), flow, carried, split, shadows, holds, sizes, in_stages: scene.in_stages })
+        Ok(Plan { level: scene.level.clone(), flow, carried, split, shadows, holds, sizes, form: scene.form })
     }
 
     /// In stages, the worker fills one half while the main thread reads the other.
     pub fn log_words(&self) -> i64 {
-        self.sizes.log_words * if self.in_stages { 2 } else { 1 }
+        self.sizes.log_words * if self.form == Form::Stages { 2 } else { 1 }
     }
 
     pub fn remark(&self) -> String {
-        if self.in_stages {
+        if self.form == Form::Stages {
             return "cut into two stages, one on each core".into();
         }
         let has = |wanted: fn(Kind) -> bool| self.shadows.iter().any(|shadow| wanted(shadow.kind));

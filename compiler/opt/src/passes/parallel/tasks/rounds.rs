@@ -14,6 +14,7 @@
 
 use sysyc_ir::{Block, Builder, Callee, Cond, Entity, FuncId, Function, Global, Lib, Module, Op, Type, Value};
 
+use super::Form;
 use super::plan::Plan;
 use super::shadows::Shadows;
 use super::versions::{Inputs, Part, Role, State, Versions};
@@ -33,12 +34,12 @@ pub fn share(module: &mut Module, id: FuncId, plan: &Plan) {
     let (ranges, line) = (value_ranges(f), lp.line(f));
     f.current_line = line;
     let versions = Versions::new(f, id, plan, shadows, log);
-    let inputs = Inputs::new(f, &versions.phis, plan.in_stages);
-    let roles = [if plan.in_stages { Role::Behind } else { Role::Chunk }, Role::Ahead];
+    let inputs = Inputs::new(f, &versions.phis, plan.form);
+    let roles = [if plan.form == Form::Stages { Role::Behind } else { Role::Chunk }, Role::Ahead];
     let parts = roles.map(|role| versions.outline(f, &ranges, &inputs, role));
     f.current_line = line;
     let rounds = Rounds::open(f, &versions);
-    let write = if plan.in_stages { write_stages } else { write_tasks };
+    let write = if plan.form == Form::Stages { write_stages } else { write_tasks };
     write(f, rounds, &versions, &inputs, &parts, ids);
     restate_range(f, &plan.level, ranges.of(f, plan.level.counter));
     f.remove_unreachable_blocks();

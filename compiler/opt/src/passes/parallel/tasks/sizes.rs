@@ -5,10 +5,10 @@
 
 use sysyc_ir::{Builder, Cond, Op, Type, Value};
 
-use super::Scene;
 use super::estimate::{BOLD, Estimate};
 use super::plan::{Split, UNBOUNDED_LOG, Work};
 use super::privacy::{Kind, Shadow};
+use super::{Form, Scene};
 use crate::Refusal;
 use crate::algebra::Polynomial;
 use crate::loops::{Axis, Condition, Level, Loop, Nest, first_touch_slots};
@@ -99,12 +99,12 @@ impl Sizes {
         let most = |polynomial: &Polynomial| nest.bounds(polynomial).1.clamp(1, PLENTY.into()) as f64;
         let most_work: f64 = iteration.terms.iter().map(|factors| factors.iter().map(most).product::<f64>()).sum();
         let most_trips = nest.longest_span(scene.level).map_or(PLENTY as f64, |span| most(&span.plus(1)));
-        let least_rounds = if scene.in_stages && !scene.is_eager { STAGE_ROUNDS } else { 1 };
+        let least_rounds = if scene.form == Form::Stages && !scene.is_eager { STAGE_ROUNDS } else { 1 };
         if most_work * most_trips < (least_rounds * needed) as f64 || most_trips < least_rounds.max(2) as f64 {
             return Err("it is too little work");
         }
         let rounds = match is_uneven(f, nest, &Axis { levels: vec![scene.level.clone()] }) {
-            _ if scene.in_stages => 4 * STAGE_ROUNDS,
+            _ if scene.form == Form::Stages => 4 * STAGE_ROUNDS,
             true => 8,
             false if shadows.iter().any(|shadow| shadow.kind == Kind::Checked) => 4,
             false => 1,

@@ -7,7 +7,7 @@ use sysyc_ir::{Block, Callee, Concurrency, FuncId, Function, Module, Op, Table, 
 use super::plan::{Plan, TOO_ORDERED, UNBOUNDED_LOG};
 use super::prepare::{FirstLevel, forked_loop, join_exits, merge_tests};
 use super::stages::MAX_SEEDS;
-use super::{Scene, objects, rounds, shadows};
+use super::{Form, Scene, objects, rounds, shadows};
 use crate::analysis::{CallGraph, Effects, Memory};
 use crate::edit::Tables;
 use crate::loops::{AllLoops, Facts, Footprints, Level, Loop, footprints, import_globals, value_ranges, work};
@@ -26,9 +26,12 @@ const SEARCH_BUDGET: usize = 400_000;
 /// Issue slots. A straight body with less to do is not worth a place in the log.
 const MIN_BODY_WORK: u32 = 40;
 
+/// `Ok(None)` is for a loop that is left to another pass.
+type Outcome = Result<Option<Plan>, Refusal>;
+
 struct Sweep<'a> {
     cx: &'a mut Context,
-    in_stages: bool,
+    form: Form,
     /// The functions that fork, or call one that does.
     forks: Table<FuncId, bool>,
     effects: Effects,
@@ -44,15 +47,15 @@ struct Sweep<'a> {
 }
 
 pub fn run(module: &mut Module, cx: &mut Context) -> bool {
-    sweep(module, cx, false)
+    sweep(module, cx, Form::Tasks)
 }
 
 /// For the loops that the other passes have left on one core.
 pub fn run_stages(module: &mut Module, cx: &mut Context) -> bool {
-    sweep(module, cx, true)
+    sweep(module, cx, Form::Stages)
 }
 
-fn sweep(module: &mut Module, cx: &mut Context, in_stages: bool) -> bool {
+fn sweep(module: &mut Module, cx: &mut Context, form: Form) -> bool {
     if cx.machine().cores < 2 {
         return false;
     }
@@ -60,7 +63,7 @@ fn sweep(module: &mut Module, cx: &mut Context, in_stages: bool) -> bool {
     let effects = Effects::new(module);
     let mut sweep = Sweep {
         cx,
-        in_stages,
+        form,
         forks: forking_functions(module, &effects.calls),
         effects,
         footprints: None,
@@ -76,7 +79,7 @@ fn sweep(module: &mut Module, cx: &mut Context, in_stages: bool) -> bool {
         }
         activity::set_function(&module[id].name);
         let is_recursive = sweep.effects.calls.is_recursive(id);
-        if is_recursive && !in_stages {
+        if is_recursive && form == Form::Tasks {
             sweep.visit_recursion(module, id);
         } else if !is_recursive && sweep.effects.concurrency[id] == Concurrency::Serial {
             sweep.visit(module, id);
@@ -122,16 +125,10 @@ impl Sweep<'_> {
                 continue;
             }
             let (line, size, inside): (_, _, Vec<Block>) = (lp.line(f), lp.size(f), lp.headers().collect());
-            let mut outcome = match self.in_stages {
-                true => self.plan_with_fewer_branches(module, id, lp),
-                false => self.plan(module, id, &loops, header),
+            let (outcome, not_done) = match self.form {
+                Form::Tasks => (self.plan_tasks(module, id, &loops, lp), "not shared as tasks"),
+                Form::Stages => (self.plan_with_fewer_branches(module, id, lp), "not cut into stages"),
             };
-            if matches!(outcome, Err(TOO_ORDERED | UNBOUNDED_LOG))
-                && !self.in_stages
-                && forked_loop(&module[id], &loops, header).is_some()
-            {
-                outcome = self.plan_with_fewer_branches(module, id, lp).or(outcome);
-            }
             match outcome {
                 Ok(Some(plan)) => {
                     rounds::share(module, id, &plan);
@@ -142,13 +139,9 @@ impl Sweep<'_> {
                     in_fallback.extend(inside);
                 }
                 Ok(None) => passed_over.extend(inside),
-                Err(why) => self.cx.missed(line, format!("{}: {why}", self.not_done())),
+                Err(why) => self.cx.missed(line, format!("{not_done}: {why}")),
             }
         }
-    }
-
-    fn not_done(&self) -> &'static str {
-        if self.in_stages { "not cut into stages" } else { "not shared as tasks" }
     }
 
     fn is_worth_a_look(&self, f: &Function, lp: &Loop, is_in_fallback: bool) -> bool {
@@ -159,28 +152,33 @@ impl Sweep<'_> {
         let is_light = || work(f, lp.insts(f), self.cx.machine()) < MIN_BODY_WORK && !lp.insts(f).any(may_update);
         let is_innermost = |header| lp.forest.headed_by(header).is_some_and(|id| lp.forest.children(id).is_empty());
         let is_hot = |header| is_innermost(header) && !f.hints(header).remainder && !f.hints(lp.header).remainder;
-        Level::of(f, lp).is_some_and(|level| level.has_one_exit())
-            && lp.insts(f).nth(if self.in_stages { MAX_STAGED_SIZE } else { MAX_SIZE }).is_none()
+        let suits_form = || match self.form {
+            Form::Tasks => lp.insts(f).nth(MAX_SIZE).is_none(),
             // An inner loop is seldom long enough for stages, and a fork would burden the loop around it.
-            && !(self.in_stages && lp.forest.parent(lp.id).is_some())
+            Form::Stages => lp.insts(f).nth(MAX_STAGED_SIZE).is_none() && lp.forest.parent(lp.id).is_none(),
+        };
+        Level::of(f, lp).is_some_and(|level| level.has_one_exit())
+            && suits_form()
             && !lp.insts(f).any(|inst| leads_to_fork(f, inst, &self.forks))
             && self.grown + lp.size(f) <= GROWTH_BUDGET
             && lp.headers().any(is_hot)
             && !(is_straight && (is_in_fallback || is_only_child || is_light()))
     }
 
-    /// `Ok(None)` is for a loop that is left to another pass.
-    fn plan(
-        &mut self,
-        module: &mut Module,
-        id: FuncId,
-        loops: &AllLoops,
-        header: Block,
-    ) -> Result<Option<Plan>, Refusal> {
+    /// Tries the loop as it is, and then with fewer branches if those may be the trouble.
+    fn plan_tasks(&mut self, module: &mut Module, id: FuncId, loops: &AllLoops, lp: &Loop) -> Outcome {
+        let outcome = self.plan(module, id, loops, lp.header);
+        if matches!(outcome, Err(TOO_ORDERED | UNBOUNDED_LOG)) && forked_loop(&module[id], loops, lp.header).is_some() {
+            return self.plan_with_fewer_branches(module, id, lp).or(outcome);
+        }
+        outcome
+    }
+
+    fn plan(&mut self, module: &mut Module, id: FuncId, loops: &AllLoops, header: Block) -> Outcome {
         let level =
             loops.headed_by(header).and_then(|lp| Level::of(&module[id], lp)).ok_or("it is nested too deeply")?;
         let (lp, effects) = (&level.lp, &self.effects);
-        self.spent += self.price + lp.size(&module[id]) * if self.in_stages { MAX_SEEDS } else { 1 };
+        self.spent += self.price + lp.size(&module[id]) * if self.form == Form::Stages { MAX_SEEDS } else { 1 };
         let footprints = &*self.footprints.get_or_insert_with(|| footprints(module, effects));
         let globals = import_globals(&mut module[id], lp, footprints);
         let written = objects::name_written_globals(&mut module[id], lp, effects);
@@ -194,7 +192,7 @@ impl Sweep<'_> {
             facts: Facts { calls: Some((footprints, &globals)), ..Facts::new(&memory, &ranges, header) },
             machine: self.cx.machine(),
             is_eager: self.cx.options.minimum_thresholds,
-            in_stages: self.in_stages,
+            form: self.form,
             runs_once: lp.forest.parent(lp.id).is_none() && effects.calls.called_once(module)[id],
         };
         if scene.is_plainly_parallel(lp) {
@@ -203,7 +201,7 @@ impl Sweep<'_> {
         }
         let plan = Plan::of(scene, &written)?;
         // This is then the fallback of a loop that is shared as tasks.
-        if self.in_stages && Plan::of(Scene { in_stages: false, ..scene }, &written).is_ok() {
+        if self.form == Form::Stages && Plan::of(Scene { form: Form::Tasks, ..scene }, &written).is_ok() {
             return Ok(None);
         }
         let words = shadows::table_words(&plan.shadows) + plan.log_words() as usize;
@@ -211,14 +209,9 @@ impl Sweep<'_> {
     }
 
     /// Each branch on the way to the replay takes a place in the log.
-    fn plan_with_fewer_branches(
-        &mut self,
-        module: &mut Module,
-        id: FuncId,
-        lp: &Loop,
-    ) -> Result<Option<Plan>, Refusal> {
+    fn plan_with_fewer_branches(&mut self, module: &mut Module, id: FuncId, lp: &Loop) -> Outcome {
         let original = module[id].clone();
-        if self.in_stages {
+        if self.form == Form::Stages {
             merge_tests(&mut module[id], lp, self.cx.machine());
         }
         join_exits(&mut module[id], lp.header);

@@ -9,6 +9,7 @@
 use rustc_hash::FxHashMap;
 use sysyc_ir::{Block, Builder, FuncId, Function, GlobalId, Op, Type, Value};
 
+use super::Form;
 use super::objects::pointers_from_outside;
 use super::plan::Plan;
 use super::shadows::Shadows;
@@ -70,10 +71,10 @@ pub struct Part {
 }
 
 impl Inputs {
-    pub fn new(f: &mut Function, phis: &[Value], in_stages: bool) -> Inputs {
+    pub fn new(f: &mut Function, phis: &[Value], form: Form) -> Inputs {
         let [own, middle, limit] = [(); 3].map(|()| f.create(Op::Unset, Type::I32, &[]));
         let start = phis.iter().map(|&phi| (phi, f.create(Op::Unset, f.ty(phi), &[]))).collect();
-        let log_start = if in_stages { f.create(Op::Unset, Type::I32, &[]) } else { f.int(0) };
+        let log_start = if form == Form::Stages { f.create(Op::Unset, Type::I32, &[]) } else { f.int(0) };
         Inputs { start, own, middle, limit, log_start }
     }
 }
