@@ -19,6 +19,8 @@ const MAX_ARM_INSTS: usize = 96;
 
 /// An arm must be at least this likely for its work to be done early.
 const MIN_ODDS: f64 = 0.3;
+/// The most issue slots for which such work may keep its unit.
+const MAX_BUSY: u32 = 4;
 
 struct Mover<'a> {
     function: &'a mut Function,
@@ -125,8 +127,11 @@ impl Mover<'_> {
                 let sched = self.target.info(inst.opcode).sched;
                 let is_ready = !inst.uses().any(|reg| late.contains(&reg)) && inst.remat_cost(self.target).is_none();
                 let cost = sched.busy.max(self.target.core.issue_width * sched.latency.min(2) - 1);
+                // A division would hold its unit after the branch has gone the other way.
+                let frees_unit = sched.busy <= MAX_BUSY;
                 let moves = self.is_arithmetic(inst)
                     && is_ready
+                    && frees_unit
                     && cost <= idle
                     && !inst.defs().any(|reg| carried.contains_key(&reg));
                 if moves {

@@ -5,6 +5,7 @@ mod expected;
 mod limits;
 mod machine;
 mod operations;
+mod schedule;
 mod strides;
 
 use std::path::Path;
