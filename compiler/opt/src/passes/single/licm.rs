@@ -35,6 +35,8 @@ pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
         let taken = || inputs(f, lp).filter(|&it| !f.op(it).is_leaf()).collect::<FxHashSet<_>>().len();
         let most = if is_costly { MAX_LIVE_IN_RECURSION } else { 2 * MAX_LIVE_IN_RECURSION };
         let mut room = if is_deep { most.saturating_sub(taken()) } else { usize::MAX };
+        // The loads that have moved and were sure to run. They may show that others are in bounds.
+        let mut certain = Vec::new();
         let blocks = lp
             .blocks()
             .iter()
@@ -49,7 +51,7 @@ pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
                 Op::Load => {
                     is_undisturbed(f, memory, &evolution, &writes, inst)
                         && (lp.runs_before_any_exit(block)
-                            || speculation.is_safe(f, inst, preheader, std::iter::empty()))
+                            || speculation.is_safe(f, inst, preheader, certain.iter().copied()))
                 }
                 Op::Call(_) => {
                     let only_reads = !memory.has_effect(f, inst) && f.ty(inst) != Type::Ptr;
@@ -61,6 +63,9 @@ pub fn run(f: &mut Function, memory: &Memory, _: &mut Context) -> bool {
             if may_move && room > 0 && (lp.always_runs(block) || speculated <= MAX_SPECULATED) {
                 room -= 1;
                 f.move_to_end(inst, preheader);
+                if f.op(inst) == Op::Load && lp.runs_before_any_exit(block) && certain.len() < MAX_SPECULATED {
+                    certain.push(inst);
+                }
                 changed = true;
             }
         }
