@@ -101,7 +101,10 @@ fn plan(f: &Function, id: FuncId, effects: &Effects, is_repeated: bool) -> Optio
     keys.retain(|&at| Some(at) != accumulator);
     keys.sort_by_key(|&at| (f.ty(f.params()[at]) == Type::I32, !takes_constant_steps(f, &calls, at)));
     // A single chain of calls can only meet the chains of earlier calls, which is likely with one key at most.
-    let may_repeat = branches(f, &calls) || (is_repeated && matches!(keys[..], [key] if is_long_chain(f, &calls, key)));
+    let meets_earlier = is_repeated && matches!(keys[..], [key] if is_long_chain(f, &calls, key));
+    // The halves of a range do not meet each other, and their entries would touch a page apiece.
+    let is_disjoint = bisects(f, &calls) && (!is_repeated || !context.is_empty());
+    let may_repeat = meets_earlier || (branches(f, &calls) && !is_disjoint);
     let fits = (1..=MAX_KEYS).contains(&keys.len()) && keys.iter().all(is_number);
     (may_repeat && fits).then_some(Plan { keys, context, accumulator, has_context })
 }
@@ -112,6 +115,21 @@ fn is_accumulator(f: &Function, calls: &[Value], position: usize) -> bool {
     Weights::new(f, f.params()[position], f.dominators().reverse_postorder(), passed_through).is_some_and(|weights| {
         f.all_insts().filter(|&inst| f.op(inst) == Op::Return).all(|ret| weights.of(f.arg(ret, 0)) == 1)
     })
+}
+
+/// Whether two parameters are the ends of a range, and each call keeps one end and moves the other in between.
+fn bisects(f: &Function, calls: &[Value]) -> bool {
+    let moves_to_middle = |call: Value, moved: usize, kept: usize| {
+        let ends = [f.params()[moved], f.params()[kept]];
+        let is_middle = |value| {
+            let whole = f.as_binary_const(value, Op::Div).or(f.as_binary_const(value, Op::AShr));
+            whole.is_some_and(|(whole, _)| ends.iter().all(|&end| Linear::of(f, whole).factor(end) != 0))
+        };
+        f.arg(call, kept) == ends[1] && Linear::of(f, f.arg(call, moved)).values().any(is_middle)
+    };
+    let ints = (0..f.params().len()).filter(|&at| f.ty(f.params()[at]) == Type::I32).take(2 * MAX_KEYS);
+    let mut pairs = ints.clone().flat_map(|low| ints.clone().map(move |high| (low, high)));
+    pairs.any(|(low, high)| calls.iter().all(|&it| moves_to_middle(it, low, high) || moves_to_middle(it, high, low)))
 }
 
 fn takes_constant_steps(f: &Function, calls: &[Value], position: usize) -> bool {
