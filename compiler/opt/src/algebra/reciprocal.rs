@@ -7,18 +7,28 @@ use crate::algebra::Interval;
 
 /// `x / d` is `x * multiplier >> shift`, plus one if `x` is negative.
 pub struct Reciprocal {
-    /// `2^shift / d`, rounded up. It has up to 32 bits.
+    /// `2^shift / d`, rounded up. It has as many bits as the dividend at most, so an `i64`'s may have wrapped.
     pub multiplier: i64,
     pub shift: i64,
 }
 
 impl Reciprocal {
-    /// The least shift at which the error stays below one for all dividends in `-largest..largest`.
+    /// For `i32` dividends in `-largest..largest`.
     pub fn of(divisor: i64, largest: i64) -> Reciprocal {
+        Reciprocal::with_least_shift(divisor.into(), largest.into(), 32)
+    }
+
+    /// For `i64` dividends in a range, and a divisor below 2^31.
+    pub fn of_wide(divisor: i64, range: Interval) -> Reciprocal {
+        Reciprocal::with_least_shift(divisor.into(), (i128::from(range.hi) + 1).max(-i128::from(range.lo)), 64)
+    }
+
+    /// The least shift at which the error stays below one for all dividends. With 30 more bits than those, it does.
+    fn with_least_shift(divisor: i128, largest: i128, bits: i64) -> Reciprocal {
         let multiplier = |shift: i64| (1 << shift) / divisor + 1;
         let is_precise = |&shift: &i64| (multiplier(shift) * divisor - (1 << shift)) * largest <= 1 << shift;
-        let shift = (32..62).find(is_precise).unwrap_or(62);
-        Reciprocal { multiplier: multiplier(shift), shift }
+        let shift = (bits..bits + 30).find(is_precise).unwrap_or(bits + 30);
+        Reciprocal { multiplier: multiplier(shift) as i64, shift }
     }
 }
 

@@ -121,6 +121,20 @@ fn a_reciprocal_gives_every_quotient() {
 }
 
 #[test]
+fn a_wide_reciprocal_gives_every_quotient() {
+    for divisor in (3..200).chain([65535, 998_244_353, i32::MAX.into()]).filter(|it: &i64| it.count_ones() > 1) {
+        for most in [i64::MAX, 1 << 62, 1 << 40] {
+            let Reciprocal { multiplier, shift } = Reciprocal::of_wide(divisor, Interval::new(-most - 1, most));
+            let last_multiple = most / divisor * divisor;
+            for x in [1, divisor, last_multiple - 1, last_multiple, most].into_iter().flat_map(|x| [x, -x, -x - 1]) {
+                let floor = (i128::from(x) * i128::from(multiplier as u64)) >> shift;
+                assert_eq!(floor + i128::from(x < 0), (x / divisor).into(), "{x} / {divisor}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_reciprocal_that_is_made_at_run_time_gives_what_the_divider_does() {
     let mut f = Function::new("folded", &[], Type::Void);
     let entry = f.entry();

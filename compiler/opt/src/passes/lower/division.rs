@@ -1,5 +1,6 @@
 //! Replaces `i32` division and remainder by multiplication, for constant divisors and for those that a loop does not
-//! change. After Granlund and Montgomery, "Division by Invariant Integers using Multiplication".
+//! change, and so an `i64` remainder by a constant `i32`. After Granlund and Montgomery, "Division by Invariant Integers
+//! using Multiplication".
 //!
 //! ```text
 //! loop { q = x / d }      =>      r = 2^k / d + 1;  loop { q = x * r >> k }
@@ -28,8 +29,9 @@ struct Division {
 pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
     let is_division = |f: &Function, inst| matches!(f.op(inst), Op::Div | Op::Rem) && f.ty(inst) == Type::I32;
     let divisions: Vec<Value> = f.all_insts().filter(|&inst| is_division(f, inst)).collect();
+    let changed = wide_remainders(f);
     if divisions.is_empty() {
-        return false;
+        return changed;
     }
     let machine = cx.machine();
     let mut loops = Loop::all(f);
@@ -73,7 +75,40 @@ pub fn run(f: &mut Function, memory: &Memory, cx: &mut Context) -> bool {
         };
         replacement.into_iter().for_each(|replacement| f.replace(inst, replacement));
     }
-    divisions.iter().any(|&inst| f.block_of(inst).is_none())
+    changed || divisions.iter().any(|&inst| f.block_of(inst).is_none())
+}
+
+/// Such remainders come from modular products and closed forms.
+fn wide_remainders(f: &mut Function) -> bool {
+    let is_dear = |modulus: i64| (3..1 << 31).contains(&modulus) && modulus.count_ones() > 1;
+    let parts = |rem| f.as_binary_const(rem, Op::Rem).filter(|&(_, it)| f.ty(rem) == Type::I64 && is_dear(it));
+    let found: Vec<_> = f.all_insts().filter_map(|rem| Some((rem, parts(rem)?))).collect();
+    if found.is_empty() {
+        return false;
+    }
+    let ranges = value_ranges(f);
+    let ranges: Vec<Interval> = found.iter().map(|&(rem, (x, _))| ranges.at(f, x, f.home(rem))).collect();
+    for ((rem, (_, modulus)), range) in found.into_iter().zip(ranges) {
+        let range = if range.is_empty() { Interval::full(Type::I64) } else { range };
+        let Reciprocal { multiplier, shift } = Reciprocal::of_wide(modulus, range);
+        let (x, b) = (f.arg(rem, 0), &mut Builder::before(f, rem));
+        let mut high = b.binary_const(Op::MulHi, x, multiplier);
+        if multiplier < 0 {
+            // It stands for 2^64 more.
+            high = b.add(high, x);
+        }
+        let mut quotient = b.ashr_const(high, shift - 64);
+        if !range.is_non_negative() {
+            let sign = b.ashr_const(x, 63);
+            quotient = b.sub(quotient, sign);
+        }
+        // The remainder fits an `i32`, so the low words settle it.
+        let (x, quotient, modulus) = (b.trunc(x), b.trunc(quotient), b.f.constant(Type::I32, modulus));
+        let narrow = remainder(b, x, quotient, modulus);
+        let result = b.sext(narrow);
+        f.replace(rem, result);
+    }
+    true
 }
 
 fn remainder(b: &mut Builder, x: Value, quotient: Value, divisor: Value) -> Value {

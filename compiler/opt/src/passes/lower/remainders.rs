@@ -65,6 +65,7 @@ fn by_ranges(f: &Function, ranges: &Ranges, machine: Machine, rem: Value) -> Opt
     let growth = growth_per_round(f, ranges, rem, x, 3);
     Some(match growth {
         Some(growth) if growth.is_within(-modulus / RARELY, modulus / RARELY) => Form::RarelyNeeded,
+        _ if is_reduced_again(f, x, modulus) => Form::RarelyNeeded,
         _ if range.is_within(0, 2 * modulus - 1) => Form::Subtract,
         _ if range.is_within(1 - 2 * modulus, 2 * modulus - 1) && machine.select => Form::EitherWay,
         Some(growth) if modulus >= LARGE_MODULUS && growth == Interval::full(Type::I32) => Form::TrySubtract,
@@ -84,6 +85,31 @@ fn growth_per_round(f: &Function, ranges: &Ranges, rem: Value, sum: Value, depth
         let before = growth_per_round(f, ranges, rem, rest, depth - 1)?;
         Some(Interval::of_operation(Op::Add, Type::I32, before, ranges.at(f, addend, f.home(rem))))
     })
+}
+
+/// Whether `value` is a remainder by the same modulus on all paths, except in the first iteration of a loop.
+fn is_reduced_again(f: &Function, value: Value, modulus: i64) -> bool {
+    let mut work = vec![value];
+    for at in 0..MAX_MERGES {
+        let Some(&value) = work.get(at) else { return true };
+        let sources: Vec<Value> = match f.op(value) {
+            Op::Rem if f.as_const(f.arg(value, 1)) == Some(modulus) => continue,
+            Op::Trunc => vec![f.arg(value, 0)],
+            Op::Phi => {
+                let (loops, block) = (f.loops(), f.home(value));
+                let is_header = f.preds(block).iter().any(|&pred| loops.is_back_edge(pred, block));
+                let usual = f.preds(block).iter().filter(|&&pred| !is_header || loops.is_back_edge(pred, block));
+                usual.take(MAX_MERGES).map(|&pred| f.incoming(value, pred)).collect()
+            }
+            _ => return false,
+        };
+        for source in sources {
+            if !work.contains(&source) {
+                work.push(source);
+            }
+        }
+    }
+    false
 }
 
 /// Guesses which values are already reduced.
