@@ -65,7 +65,7 @@ pub const PHASES: &[Phase] = &[
         "addresses simplify gvn dce",
         "licm strength-reduction unroll lftr TIDY",
         "unroll-full sccp cfg ranges TIDY",
-        "software-pipeline TIDY",
+        "software-pipeline differences TIDY",
         "licm sink early-loads short-fills records narrow-lanes dce prefetch-streams unused exclusive",
         "legalize products gvn licm branches sink cfg old-values",
     ]},

@@ -103,6 +103,7 @@ const PASSES: &[Pass] = passes! {
     "division" WithMemory lower::division::run, "divide by constants and invariants with a multiplication";
     "addresses" Local lower::addresses::run, "split constant offsets off addresses";
     "short-fills" Local lower::short_fills::run, "clear small arrays with stores";
+    "differences" Local lower::differences::run, "add up a product of counters that the end of a loop waits for";
     "products" Local lower::products::run, "multiply by shifting and adding where a slow product is waited for";
     "branches" Local lower::branches::run, "turn predictable selects into branches where selects are dear";
     "old-values" Local lower::old_values::run, "work a counter's old value out from its new one";

@@ -3,6 +3,7 @@
 pub mod addresses;
 pub mod branches;
 pub mod carried_remainders;
+pub mod differences;
 pub mod division;
 pub mod kept_reciprocals;
 pub mod legalize;
