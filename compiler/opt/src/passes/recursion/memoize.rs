@@ -103,7 +103,7 @@ fn plan(f: &Function, id: FuncId, effects: &Effects, is_repeated: bool) -> Optio
     // A single chain of calls can only meet the chains of earlier calls, which is likely with one key at most.
     let meets_earlier = is_repeated && matches!(keys[..], [key] if is_long_chain(f, &calls, key));
     // The halves of a range do not meet each other, and their entries would touch a page apiece.
-    let is_disjoint = bisects(f, &calls) && (!is_repeated || !context.is_empty());
+    let is_disjoint = bisects(f, &calls) && (!is_repeated || has_context);
     let may_repeat = meets_earlier || (branches(f, &calls) && !is_disjoint);
     let fits = (1..=MAX_KEYS).contains(&keys.len()) && keys.iter().all(is_number);
     (may_repeat && fits).then_some(Plan { keys, context, accumulator, has_context })
@@ -117,19 +117,19 @@ fn is_accumulator(f: &Function, calls: &[Value], position: usize) -> bool {
     })
 }
 
-/// Whether two parameters are the ends of a range, and each call keeps one end and moves the other in between.
+/// Whether two parameters are the ends of a range that is cut at one place, and each call takes one side.
 fn bisects(f: &Function, calls: &[Value]) -> bool {
-    let moves_to_middle = |call: Value, moved: usize, kept: usize| {
-        let ends = [f.params()[moved], f.params()[kept]];
-        let is_middle = |value| {
-            let whole = f.as_binary_const(value, Op::Div).or(f.as_binary_const(value, Op::AShr));
-            whole.is_some_and(|(whole, _)| ends.iter().all(|&end| Linear::of(f, whole).factor(end) != 0))
-        };
-        f.arg(call, kept) == ends[1] && Linear::of(f, f.arg(call, moved)).values().any(is_middle)
+    let is_cut = |low: usize, high: usize| {
+        let keeps = |call: &Value, end: usize| f.arg(*call, end) == f.params()[end];
+        let (left, right): (Vec<Value>, Vec<Value>) = calls.iter().partition(|call| keeps(call, low));
+        let cuts = left.iter().map(|&call| f.arg(call, high)).chain(right.iter().map(|&call| f.arg(call, low)));
+        let cuts: Vec<Linear> = cuts.map(|cut| Linear::of(f, cut)).collect();
+        let is_alike = |cut: &Linear| cut.distance_from(&cuts[0]).is_some_and(|it| it.unsigned_abs() <= 2);
+        !left.is_empty() && !right.is_empty() && right.iter().all(|call| keeps(call, high)) && cuts.iter().all(is_alike)
     };
     let ints = (0..f.params().len()).filter(|&at| f.ty(f.params()[at]) == Type::I32).take(2 * MAX_KEYS);
     let mut pairs = ints.clone().flat_map(|low| ints.clone().map(move |high| (low, high)));
-    pairs.any(|(low, high)| calls.iter().all(|&it| moves_to_middle(it, low, high) || moves_to_middle(it, high, low)))
+    calls.iter().all(|&call| f.loops().block_depth(f.home(call)) == 0) && pairs.any(|(low, high)| is_cut(low, high))
 }
 
 fn takes_constant_steps(f: &Function, calls: &[Value], position: usize) -> bool {
