@@ -8,7 +8,7 @@ use super::Scene;
 use super::objects::Place;
 use crate::algebra::Polynomial;
 use crate::analysis::base_of;
-use crate::loops::{Counted, Evolution, Level, Loop, Nest, cost};
+use crate::loops::{Counted, Evolution, Iteration, Level, Loop, Nest, Reduction, Stream, cost};
 use crate::passes::parallel::amount::Amount;
 
 /// The iterations of a loop of unknown length. A guess that is too high costs little where the loop runs once, and so
@@ -18,6 +18,8 @@ pub const TIMID: f64 = 4.0;
 /// Issue slots for input or output, and for a test for poison.
 const IO_SLOTS: f64 = 300.0;
 const CHECK_SLOTS: f64 = 4.0;
+/// Output under a test mostly reports a rare find. If it is frequent after all, its log costs little beside it.
+const SELDOM: f64 = 16.0;
 /// How much slower a regular loop is once a test for poison keeps it out of vectors.
 const SCALAR_PENALTY: f64 = 3.0;
 const MAX_CALL_DEPTH: usize = 8;
@@ -41,8 +43,8 @@ impl<'a> Estimate<'a> {
     }
 
     /// Takes each loop and call that stands under a test to be short, since it may never run.
-    pub fn sceptical(scene: Scene<'a>) -> Self {
-        Estimate { is_sceptical: true, ..Estimate::new(scene, TIMID, []) }
+    pub fn sceptical(scene: Scene<'a>, guess: f64) -> Self {
+        Estimate { is_sceptical: true, ..Estimate::new(scene, guess, []) }
     }
 
     /// Whether the estimate is sceptical, and an iteration of the outermost of `loops`, or else a call of the function,
@@ -124,6 +126,7 @@ impl<'a> Estimate<'a> {
         for inst in blocks.iter().flat_map(|&block| f.insts(block)) {
             let inside = match f.callee(inst) {
                 Some(Callee::Func(callee)) => self.function(callee, depth + 1),
+                Some(Callee::Lib(lib)) if lib.is_io() && is_under_test(loops, f.home(inst)) => IO_SLOTS / SELDOM,
                 Some(Callee::Lib(lib)) if lib.is_io() => IO_SLOTS,
                 // A fill or a copy, which takes about a slot for each word.
                 Some(_) => f.args(inst).last().and_then(|&bytes| f.as_const(bytes)).map_or(0.0, |it| it as f64 / 4.0),
@@ -172,6 +175,11 @@ impl<'a> Estimate<'a> {
     }
 }
 
+/// Whether some iteration of the innermost loop around the block may miss it.
+fn is_under_test(loops: &[Loop], block: Block) -> bool {
+    loops.iter().any(|lp| lp.forest.innermost(block) == Some(lp.id) && !lp.always_runs(block))
+}
+
 /// From the odds of an exit that each iteration passes, if an earlier pass has left any.
 fn likely_trips(f: &Function, lp: &Loop) -> Option<f64> {
     lp.exits.iter().filter(|exit| lp.always_runs(exit.0)).find_map(|&(block, target)| {
@@ -191,4 +199,16 @@ pub fn is_regular(f: &Function, lp: &Loop) -> bool {
         && !lp.has_calls(f)
         && Level::of(f, lp).is_some_and(|level| level.has_one_exit())
         && scattered_accesses(f, lp).is_empty()
+        && !has_recurrence(f, lp)
+}
+
+/// Whether an iteration loads what the last one stored, or computes with a value of it other than by a reduction.
+fn has_recurrence(f: &Function, lp: &Loop) -> bool {
+    let (evolution, iteration) = (Evolution::new(f, lp), Iteration { lp, copy: None });
+    let streams =
+        |op| lp.insts(f).filter(move |&it| f.op(it) == op).filter_map(|it| evolution.stream(f, f.access(it)?.0));
+    let follows = |load: &Stream, store: &Stream| store.address.distance_from(&load.address) == store.stride();
+    let is_serial = |phi| evolution.counter(phi).is_none() && Reduction::of(f, iteration, phi).is_none();
+    f.phis(lp.header).any(is_serial)
+        || streams(Op::Store).any(|store| streams(Op::Load).any(|load| follows(&load, &store)))
 }

@@ -70,6 +70,8 @@ struct Attempt {
     gain: f64,
     /// The worker's iterations for each of the main thread's.
     ratio: f64,
+    /// What the worker stores in place can be stored again, so it may give up.
+    is_restartable: bool,
 }
 
 /// The issue slots that the instructions take in an iteration.
@@ -138,18 +140,24 @@ impl Plan {
         // The branches of a search differ in size, but not by their place.
         nest.calls = lp.insts(f).filter(|&inst| f.callee(inst).is_some() && !scene.starts_recursion(inst)).collect();
         let (flow, work) = (Flow::of(f, lp), Work::new(Estimate::new(scene, BOLD, []), &nest));
-        let Attempt { carried, split, shadows, holds, ratio, .. } = if scene.form == Form::Stages {
-            let (carried, split) = stages::cut(scene, &nest, &flow, &objects)?;
-            Attempt { carried, split, shadows: Vec::new(), holds: Condition::ALWAYS, gain: 0.0, ratio: 1.0 }
-        } else {
-            Attempt::best(scene, &nest, &flow, &work, objects)?
+        let mut attempt = match scene.form {
+            Form::Tasks => Attempt::best(scene, &nest, &flow, &work, objects)?,
+            Form::Stages => {
+                let (carried, split) = stages::cut(scene, &nest, &flow, &objects)?;
+                let (shadows, holds) = (Vec::new(), Condition::ALWAYS);
+                Attempt { carried, split, shadows, holds, gain: 0.0, ratio: 1.0, is_restartable: false }
+            }
         };
         // The record is a pointer too.
         let bases = pointers_from_outside(f, lp).into_iter().map(|pointer| base_of(f, pointer));
         if bases.filter(|&base| !matches!(f.op(base), Op::Global(_))).collect::<Slice>().len() >= MAX_FORK_ARGS {
             return Err("it works on too many arrays");
         }
-        let (sizes, fits) = Sizes::of(scene, &nest, &work, &split, &shadows, ratio)?;
+        let (sizes, fits) = Sizes::of(scene, &nest, &work, &attempt.split, &attempt.shadows, attempt.ratio)?;
+        if sizes.may_overflow && !(attempt.is_restartable && attempt.gains_in_any_case(scene, &nest)) {
+            return Err(UNBOUNDED_LOG);
+        }
+        let Attempt { carried, split, shadows, holds, .. } = attempt;
         let holds = Some(holds.and(fits).and(nest.is_counted(scene.level))).filter(|it| !it.is_never());
         let holds = holds.ok_or("it would need too many run-time checks")?;
         Ok(Plan { level: scene.level.clone(), flow, carried, split, shadows, holds, sizes, form: scene.form })
@@ -171,6 +179,7 @@ impl Plan {
             (has(|kind| kind == Kind::Sum), "private sums"),
             (!self.carried.feeders.is_empty(), "a repeated recurrence"),
             (!self.split.ordered.is_empty(), "an ordered replay"),
+            (self.sizes.may_overflow, "a log that may fill up"),
         ];
         let used: Vec<&str> = features.into_iter().filter(|feature| feature.0).map(|feature| feature.1).collect();
         format!("shared between two cores{}{}", if used.is_empty() { "" } else { ", with " }, used.join(", "))
@@ -215,15 +224,22 @@ impl Attempt {
         if split.ordered.contains(&scene.level.counter) {
             return Err(TOO_ORDERED);
         }
-        let (mut shadows, mut holds) = (Vec::new(), Condition::ALWAYS);
+        let (mut shadows, mut holds, mut is_restartable) = (Vec::new(), Condition::ALWAYS, true);
         for it in ways.iter().filter(|it| !split.ordered.contains(&it.object.accessors[0])) {
             let (in_place, shadow) = it.choose(means);
             holds.require(Condition::all(in_place.map(|it| it.holds.clone()).or(shadow.map(|it| it.holds.clone()))));
             shadows.extend(shadow.cloned());
+            is_restartable &= in_place.is_none_or(|it| it.is_restartable);
         }
-        let mut attempt = Attempt { carried, split, shadows, holds, gain: 0.0, ratio: 1.0 };
+        let mut attempt = Attempt { carried, split, shadows, holds, gain: 0.0, ratio: 1.0, is_restartable };
         attempt.weigh(scene, nest, work);
         Ok(attempt)
+    }
+
+    /// Whether it still gains if the loops that stand under tests are short.
+    fn gains_in_any_case(&mut self, scene: Scene, nest: &Nest) -> bool {
+        self.weigh(scene, nest, &Work::new(Estimate::sceptical(scene, BOLD), nest));
+        self.gain >= MIN_GAIN
     }
 
     /// Deals the iterations so that both cores get to the join together, and works out what that gains.

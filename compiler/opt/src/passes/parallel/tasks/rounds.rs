@@ -23,7 +23,7 @@ use crate::loops::value_ranges;
 use crate::passes::parallel::part::restate_range;
 
 pub fn share(module: &mut Module, id: FuncId, plan: &Plan) {
-    let shadows = Shadows::add(module, id, &plan.shadows);
+    let shadows = Shadows::add(module, id, plan);
     let mut tables = Tables::new(module);
     let name = format!("{}.log", module[id].name);
     let log = (!plan.split.logged.is_empty()).then(|| tables.add(Global::zeroed(&name, plan.log_words() as u32)));

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use sysyc_ir::{Block, Builder, Callee, Entity, FuncId, Function, Lib, Module, Op, Type, Value};
 
 use super::objects::Place;
+use super::plan::Plan;
 use super::privacy::{Kind, Shadow};
 use crate::edit::{Mapping, Tables, retarget};
 use crate::loops::{NewLoop, Span};
@@ -16,7 +17,7 @@ pub fn table_words(shadows: &[Shadow]) -> usize {
 
 pub struct Shadows<'a> {
     copies: Vec<(&'a Shadow, Private)>,
-    failure: Option<Failure>,
+    pub failure: Option<Failure>,
     /// The worker's own versions of functions.
     twins: FxHashMap<FuncId, FuncId>,
     /// One of those may give up.
@@ -29,7 +30,8 @@ fn bytes_of(b: &mut Builder, shadow: &Shadow) -> Value {
 
 impl<'a> Shadows<'a> {
     /// Adds the tables and the twins for a loop of the function `own`.
-    pub fn add(module: &mut Module, own: FuncId, shadows: &'a [Shadow]) -> Shadows<'a> {
+    pub fn add(module: &mut Module, own: FuncId, plan: &'a Plan) -> Shadows<'a> {
+        let shadows = &plan.shadows;
         let (mut tables, f) = (Tables::new(module), &module[own]);
         let mut add = |name: &str, words: u32, init: &[(u32, u32)]| Private::add(&mut tables, name, words, init);
         let copy = |shadow: &'a Shadow| match (f.op(shadow.root), shadow.kind) {
@@ -39,7 +41,7 @@ impl<'a> Shadows<'a> {
         };
         let copies: Vec<_> = shadows.iter().map(copy).collect();
         let checks = || shadows.iter().flat_map(|shadow| &shadow.checks);
-        let failure = checks().next().map(|_| Failure::add(&mut tables));
+        let failure = (checks().next().is_some() || plan.sizes.may_overflow).then(|| Failure::add(&mut tables));
         let names: Vec<Op> = shadows.iter().map(|shadow| f.op(shadow.root)).collect();
         tables.finish(module);
 

@@ -5,8 +5,8 @@
 
 use sysyc_ir::{Builder, Cond, Op, Type, Value};
 
-use super::estimate::{BOLD, Estimate};
-use super::plan::{Split, UNBOUNDED_LOG, Work};
+use super::estimate::{BOLD, Estimate, TIMID};
+use super::plan::{Split, Work};
 use super::privacy::{Kind, Shadow};
 use super::{Form, Scene};
 use crate::Refusal;
@@ -29,8 +29,10 @@ const STAGE_ROUNDS: i64 = 16;
 pub struct Sizes {
     /// An estimate of the issue slots of an iteration.
     iteration: Amount,
-    /// A true bound on the words that an iteration logs.
+    /// A bound on the words that an iteration logs.
     logged: Amount,
+    /// That bound is only a guess, so the worker must give up when the log is full.
+    pub may_overflow: bool,
     pub log_words: i64,
     /// The header is logged once more, when the round ends. This is what that leaves for the iterations.
     room: i64,
@@ -67,13 +69,15 @@ impl Sizes {
     ) -> Result<(Sizes, Condition), Refusal> {
         let (f, (log_words, wanted_log_words)) = (scene.f, LOG_WORDS[usize::from(scene.is_eager)]);
         let (mut logged, mut holds, mut room) = (Amount::default(), Condition::ALWAYS, log_words);
+        let mut may_overflow = false;
         for (block, values) in &split.logged {
             let words: u32 = values.iter().map(|&value| f.ty(value).bytes() / 4).sum();
             room -= if *block == scene.lp().header { i64::from(words) } else { 0 };
             let mut factors = vec![Polynomial::constant(words)];
             for lp in nest.loops[1..].iter().filter(|lp| lp.contains(*block)) {
                 let bound = nest.level(lp.header).and_then(|level| nest.bounded_span(level, log_words));
-                let (span, is_true) = bound.ok_or(UNBOUNDED_LOG)?;
+                may_overflow |= bound.is_none();
+                let (span, is_true) = bound.unwrap_or((Polynomial::constant(BOLD as i64), Condition::ALWAYS));
                 // A header runs once more than its body.
                 factors.push(span.plus(2));
                 holds.require(is_true);
@@ -94,7 +98,8 @@ impl Sizes {
         let needed = if is_forced { 0 } else { 2 * MIN_WORK as i64 + 3 * overhead + faults };
         // A guess may be bold if the copies are made only a few times. A log can make the rounds many.
         let stakes_little = scene.runs_once && (overhead <= LARGE_COPIES || logged.terms.is_empty());
-        let mut estimate = if stakes_little { Estimate::new(scene, BOLD, []) } else { Estimate::sceptical(scene) };
+        let mut estimate =
+            if stakes_little { Estimate::new(scene, BOLD, []) } else { Estimate::sceptical(scene, TIMID) };
         let iteration = estimate.iteration(nest);
         let most = |polynomial: &Polynomial| nest.bounds(polynomial).1.clamp(1, PLENTY.into()) as f64;
         let most_work: f64 = iteration.terms.iter().map(|factors| factors.iter().map(most).product::<f64>()).sum();
@@ -106,7 +111,7 @@ impl Sizes {
         let rounds = match is_uneven(f, nest, &Axis { levels: vec![scene.level.clone()] }) {
             _ if scene.form == Form::Stages => 4 * STAGE_ROUNDS,
             true => 8,
-            false if shadows.iter().any(|shadow| shadow.kind == Kind::Checked) => 4,
+            false if may_overflow || shadows.iter().any(|shadow| shadow.kind == Kind::Checked) => 4,
             false => 1,
         };
         let leaves_long_iterations = !scene.is_eager && is_mostly_plain_inside(scene, nest, work);
@@ -115,6 +120,7 @@ impl Sizes {
         let sizes = Sizes {
             iteration,
             logged,
+            may_overflow,
             log_words,
             room,
             wanted_log_words,

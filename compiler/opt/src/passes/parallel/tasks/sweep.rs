@@ -168,7 +168,11 @@ impl Sweep<'_> {
     /// Tries the loop as it is, and then with fewer branches if those may be the trouble.
     fn plan_tasks(&mut self, module: &mut Module, id: FuncId, loops: &AllLoops, lp: &Loop) -> Outcome {
         let outcome = self.plan(module, id, loops, lp.header);
-        if matches!(outcome, Err(TOO_ORDERED | UNBOUNDED_LOG)) && forked_loop(&module[id], loops, lp.header).is_some() {
+        let logs_too_much = match &outcome {
+            Ok(plan) => plan.as_ref().is_some_and(|plan| plan.sizes.may_overflow),
+            Err(why) => [TOO_ORDERED, UNBOUNDED_LOG].contains(why),
+        };
+        if logs_too_much && forked_loop(&module[id], loops, lp.header).is_some() {
             return self.plan_with_fewer_branches(module, id, lp).or(outcome);
         }
         outcome

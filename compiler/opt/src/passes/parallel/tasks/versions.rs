@@ -7,7 +7,7 @@
 //! ```
 
 use rustc_hash::FxHashMap;
-use sysyc_ir::{Block, Builder, FuncId, Function, GlobalId, Op, Type, Value};
+use sysyc_ir::{Block, Builder, Cond, FuncId, Function, GlobalId, Op, Type, Value};
 
 use super::Form;
 use super::objects::pointers_from_outside;
@@ -17,6 +17,7 @@ use crate::algebra::Interval;
 use crate::analysis::{Ranges, base_of};
 use crate::edit::{Mapping, Outlined, Region, Variable, load_field, store_field};
 use crate::loops::{Reduction, emit_after, emit_is_short};
+use crate::passes::parallel::private::leave_before;
 
 /// A value for each phi of the loop's header.
 pub type State = FxHashMap<Value, Value>;
@@ -193,14 +194,28 @@ impl<'a> Versions<'a> {
         let is_kept = |inst| !plan.split.ordered.contains(&inst);
         plan.flow.prune(f, &version.copy, is_kept);
         f.remove_unreachable_blocks();
+        let mut records = Vec::new();
         self.walk_log(f, (from, log_start), &version.copy, |f, block, record, values| {
             let b = &mut Builder::at_end(f, block);
             let record = record(b);
             values.iter().for_each(|&(value, word)| store_field(b, record, word, value));
+            records.push((record, values.iter().map(|it| i64::from(f.ty(it.0).bytes() / 4)).sum()));
         });
+        if plan.sizes.may_overflow {
+            self.give_up_when_full(f, &records);
+        }
         let insts = plan.level.lp.insts(f).filter(|&inst| is_kept(inst) && !f.op(inst).is_terminator()).collect();
         self.shadows.adapt(f, self.id, insts, &version.copy);
         version
+    }
+
+    /// Tests ahead of each record, which is given by its address and its words, that the log has room for it.
+    fn give_up_when_full(&self, f: &mut Function, records: &[(Value, i64)]) {
+        let exit = self.shadows.failure.expect("the worker may give up").add_exit(f, Type::Void);
+        for &(record, words) in records {
+            let cursor = f.arg(record, 1);
+            leave_before(f, record, exit, |b| b.cmp_const(Cond::Gt, cursor, self.plan.sizes.log_words - words));
+        }
     }
 
     /// Makes `from` go on into the replay of the worker's iterations, which brings the state's ordered values up to date.
@@ -240,7 +255,7 @@ impl<'a> Versions<'a> {
         f: &mut Function,
         (entry, start): (Block, Value),
         copy: &Mapping,
-        access: impl Fn(&mut Function, Block, &dyn Fn(&mut Builder) -> Value, &[(Value, usize)]),
+        mut access: impl FnMut(&mut Function, Block, &dyn Fn(&mut Builder) -> Value, &[(Value, usize)]),
     ) {
         let Some(log) = self.log else { return };
         let (mut cursor, mut stand_ins, log) = (Variable::new(Type::I32), Vec::new(), f.global(log));
