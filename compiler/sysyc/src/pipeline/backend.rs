@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use sysyc_codegen::Output;
-use sysyc_ir::Module;
+use sysyc_codegen::{Output, Target};
+use sysyc_ir::{Function, Module};
 use sysyc_opt::source_name;
 
 use super::Compilation;
 use super::options::Feature;
-use crate::error::{Result, say};
+use crate::error::{Error, Result, say};
 
 /// Changes the options that the flags give.
 pub(super) type Adjustment<'a> = &'a dyn Fn(&mut sysyc_codegen::Options);
@@ -20,6 +20,7 @@ impl Compilation<'_> {
 
     /// Runs the back end.
     pub fn generate(&mut self, module: &Module, adjust: Adjustment) -> Result<Output> {
+        self.refuse_foreign_vectors(module)?;
         let mut module = Cow::Borrowed(module);
         // The usual pipeline ends with the passes that the back end depends on, but a list from `--passes` may not.
         if self.options.passes.is_some() {
@@ -40,6 +41,23 @@ impl Compilation<'_> {
             say(allocation_table(&output));
         }
         Ok(output)
+    }
+
+    /// Textual IR may have been optimized for the other target.
+    fn refuse_foreign_vectors(&self, module: &Module) -> Result<()> {
+        let target: Target = self.options.target.into();
+        if target.machine().vectors || self.source().is_some() {
+            return Ok(());
+        }
+        let has_vectors = |f: &&Function| {
+            f.all_insts().any(|inst| f.args(inst).iter().chain([&inst]).any(|&value| f.ty(value).is_vector()))
+        };
+        let Some(f) = module.functions.iter().find(has_vectors) else { return Ok(()) };
+        let (file, target) = (&self.name, target.name());
+        Err(Error::new(format!(
+            "{file}: @{} has vectors, and {target} has none; emit the IR with --target {target}",
+            f.name
+        )))
     }
 
     pub(super) fn back_end_options(&self) -> sysyc_codegen::Options {

@@ -17,6 +17,17 @@ fn textual_ir_is_read_back_optimized_and_run() {
 }
 
 #[test]
+fn ir_with_vectors_is_refused_for_a_target_without_them() {
+    let folder = Folder::new();
+    folder.write(
+        "b.sy",
+        "int a[99]; int main() { int i = getarray(a), s = 0; while (i > 0) { i = i - 1; s = s + a[i]; } return s; }",
+    );
+    assert_holds(&folder.stdout("sysyc -O2 --emit=ir b.sy | tee b.ir"), &["v4i32"]);
+    folder.refuses("sysyc -S --target riscv64 b.ir", "b.ir: @main has vectors, and riscv64 has none");
+}
+
+#[test]
 fn a_pass_can_be_disabled_unless_it_is_required() {
     let folder = Folder::new();
     assert!(!folder.stdout("sysyc -O2 --emit=ir a.sy").contains("@twice"));
