@@ -22,6 +22,8 @@ use crate::loops::{Loop, is_undisturbed};
 const MAX_FUNCTIONS: usize = 8;
 const MAX_KEYS: usize = 6;
 const MAX_SIZE: usize = 2000;
+/// A query of a tree may call itself for the left half, for the right, or for both.
+const MAX_HALVES: usize = 4;
 /// Calls from other functions; each costs a look at the loops around it.
 const MAX_CALL_SITES: usize = 64;
 const TABLE_BITS: i64 = 20;
@@ -100,12 +102,12 @@ fn plan(f: &Function, id: FuncId, effects: &Effects, is_repeated: bool) -> Optio
     let accumulator = keys.iter().copied().find(|&at| is_accumulator(f, &calls, at));
     keys.retain(|&at| Some(at) != accumulator);
     keys.sort_by_key(|&at| (f.ty(f.params()[at]) == Type::I32, !takes_constant_steps(f, &calls, at)));
+    let fits = (1..=MAX_KEYS).contains(&keys.len()) && keys.iter().all(is_number);
     // A single chain of calls can only meet the chains of earlier calls, which is likely with one key at most.
     let meets_earlier = is_repeated && matches!(keys[..], [key] if is_long_chain(f, &calls, key));
     // The halves of a range do not meet each other, and their entries would touch a page apiece.
-    let is_disjoint = bisects(f, &calls) && (!is_repeated || has_context);
+    let is_disjoint = fits && bisects(f, &calls, &keys) && (!is_repeated || has_context);
     let may_repeat = meets_earlier || (branches(f, &calls) && !is_disjoint);
-    let fits = (1..=MAX_KEYS).contains(&keys.len()) && keys.iter().all(is_number);
     (may_repeat && fits).then_some(Plan { keys, context, accumulator, has_context })
 }
 
@@ -117,19 +119,23 @@ fn is_accumulator(f: &Function, calls: &[Value], position: usize) -> bool {
     })
 }
 
-/// Whether two parameters are the ends of a range that is cut at one place, and each call takes one side.
-fn bisects(f: &Function, calls: &[Value]) -> bool {
+/// Whether two keys are the ends of a range, which two calls at most divide between them.
+fn bisects(f: &Function, calls: &[Value], keys: &[usize]) -> bool {
+    let passed = |call: Value, at: usize| Linear::of(f, f.arg(call, at));
+    let keeps = |call: Value, at: usize| f.arg(call, at) == f.params()[at];
     let is_cut = |low: usize, high: usize| {
-        let keeps = |call: &Value, end: usize| f.arg(*call, end) == f.params()[end];
-        let (left, right): (Vec<Value>, Vec<Value>) = calls.iter().partition(|call| keeps(call, low));
-        let cuts = left.iter().map(|&call| f.arg(call, high)).chain(right.iter().map(|&call| f.arg(call, low)));
-        let cuts: Vec<Linear> = cuts.map(|cut| Linear::of(f, cut)).collect();
-        let is_alike = |cut: &Linear| cut.distance_from(&cuts[0]).is_some_and(|it| it.unsigned_abs() <= 2);
-        !left.is_empty() && !right.is_empty() && right.iter().all(|call| keeps(call, high)) && cuts.iter().all(is_alike)
+        let are_halves = |left: Value, right: Value| {
+            let gap = passed(right, low).distance_from(&passed(left, high));
+            // A key that both calls change alike may be what ends the recursion, as the disks do in the towers of Hanoi.
+            let is_shared = |&at: &usize| !keeps(left, at) && passed(left, at) == passed(right, at);
+            keeps(right, high) && gap.is_some_and(|gap| (0..=2).contains(&gap)) && !keys.iter().any(is_shared)
+        };
+        let (left, right): (Vec<Value>, Vec<Value>) = calls.iter().partition(|&&call| keeps(call, low));
+        [&left, &right].iter().all(|side| !side.is_empty() && !branches(f, side))
+            && left.iter().all(|&left| right.iter().all(|&right| are_halves(left, right)))
     };
-    let ints = (0..f.params().len()).filter(|&at| f.ty(f.params()[at]) == Type::I32).take(2 * MAX_KEYS);
-    let mut pairs = ints.clone().flat_map(|low| ints.clone().map(move |high| (low, high)));
-    calls.iter().all(|&call| f.loops().block_depth(f.home(call)) == 0) && pairs.any(|(low, high)| is_cut(low, high))
+    let ints = || keys.iter().copied().filter(|&at| f.ty(f.params()[at]) == Type::I32);
+    calls.len() <= MAX_HALVES && ints().any(|low| ints().any(|high| is_cut(low, high)))
 }
 
 fn takes_constant_steps(f: &Function, calls: &[Value], position: usize) -> bool {
