@@ -195,11 +195,14 @@ fn indivisibility(b: &mut Builder, x: Value, divisor: i64) -> Value {
 
 /// The preheader of the outermost loop that leaves a variable divisor alone, unless that loop is sure to be short.
 fn reciprocal_place(f: &Function, loops: &AllLoops, inst: Value) -> Option<Block> {
-    let (x, divisor) = (f.arg(inst, 0), f.arg(inst, 1));
+    let divisor = f.arg(inst, 1);
     let is_invariant = |lp: &&Loop| f.as_const(divisor).is_none() && lp.is_invariant(f, divisor);
     let outermost = loops.around(f.home(inst)).take_while(is_invariant).last()?;
     // A number that is divided again and again is soon used up.
-    let is_short = outermost.carries(f, x) && f.as_binary(outermost.next(f, x), Op::Div) == Some((x, divisor));
+    let is_divided = |x: Value| f.as_binary(outermost.next(f, x), Op::Div) == Some((x, divisor));
+    let is_used_up = |x: Value| outermost.carries(f, x) && is_divided(x);
+    let x = f.arg(inst, 0);
+    let is_short = is_used_up(x) || f.as_binary(x, Op::Div).is_some_and(|(earlier, _)| is_used_up(earlier));
     (!is_short && !f.hints(outermost.header).remainder).then(|| outermost.preheader(f))
 }
 
