@@ -20,8 +20,10 @@ const IO_SLOTS: f64 = 300.0;
 const CHECK_SLOTS: f64 = 4.0;
 /// Output under a test mostly reports a rare find. If it is frequent after all, its log costs little beside it.
 const SELDOM: f64 = 16.0;
-/// How much slower a regular loop is once a test for poison keeps it out of vectors.
+/// How much slower a regular loop is once a test for poison keeps it out of vectors, and a chain of float operations
+/// once it cannot run in step with the next.
 const SCALAR_PENALTY: f64 = 3.0;
+const IN_STEP_PENALTY: f64 = 5.0;
 const MAX_CALL_DEPTH: usize = 8;
 /// What a sceptical estimate allows for a call that may not be made.
 const DOUBTFUL_SLOTS: f64 = 1000.0;
@@ -142,9 +144,14 @@ impl<'a> Estimate<'a> {
             for load in scattered_accesses(f, lp).into_iter().filter(|&inst| f.op(inst) == Op::Load) {
                 found.entry(load).and_modify(|slots| *slots += self.miss_slots(f, f.arg(load, 0)));
             }
-            if lp.insts(f).any(|inst| self.checks.contains(&(id, inst))) && is_regular(f, lp) {
-                lp.insts(f).for_each(|inst| _ = found.entry(inst).and_modify(|slots| *slots *= SCALAR_PENALTY));
-            }
+            let is_checked = |lp: &Loop| lp.insts(f).any(|inst| self.checks.contains(&(id, inst)));
+            let is_parent = |outer: &&Loop| lp.forest.parent(lp.id) == Some(outer.id);
+            let penalty = match loops.iter().find(is_parent) {
+                Some(outer) if is_checked(outer) && runs_in_step(f, outer, lp) => IN_STEP_PENALTY,
+                _ if is_checked(lp) && is_regular(f, lp) => SCALAR_PENALTY,
+                _ => continue,
+            };
+            lp.insts(f).for_each(|inst| _ = found.entry(inst).and_modify(|slots| *slots *= penalty));
         }
         found
     }
@@ -191,6 +198,13 @@ fn likely_trips(f: &Function, lp: &Loop) -> Option<f64> {
 fn scattered_accesses(f: &Function, lp: &Loop) -> Vec<Value> {
     let evolution = Evolution::new(f, lp);
     lp.insts(f).filter(|&inst| f.access(inst).is_some_and(|it| evolution.stream(f, it.0).is_none())).collect()
+}
+
+/// Whether it looks as if several iterations of `outer` could run their `inner` loops side by side.
+fn runs_in_step(f: &Function, outer: &Loop, inner: &Loop) -> bool {
+    Level::of(f, outer).is_some_and(|level| level.has_one_exit())
+        && f.phis(inner.header).any(|phi| f.ty(phi).is_float())
+        && inner.insts(f).all(|inst| f.op(inst) != Op::Store && f.callee(inst).is_none())
 }
 
 /// Whether it looks like a loop for the vectorizer.
