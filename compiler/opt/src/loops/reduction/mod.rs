@@ -2,6 +2,7 @@
 
 mod fold;
 mod iteration;
+mod nested;
 mod parts;
 mod search;
 

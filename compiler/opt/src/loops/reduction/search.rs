@@ -84,7 +84,7 @@ impl Update {
 }
 
 /// A float comparison that fails says nothing about order, as there may be a NaN.
-fn order_of(op: Op, truth: bool) -> Option<Cond> {
+pub(super) fn order_of(op: Op, truth: bool) -> Option<Cond> {
     let is_meant = |&(int, float): &(Cond, FCond)| {
         op == Op::Cmp(if truth { int } else { int.negated() }) || (truth && op == Op::FCmp(float))
     };

@@ -37,7 +37,8 @@ impl Carried {
         for phi in left.clone() {
             // A sum modulo m could meet a negative term, so it keeps its order.
             let is_usable = |it: &Reduction| it.modulus().is_none() && it.phis().iter().all(|phi| left.contains(phi));
-            if let Some(reduction) = Reduction::of(f, iteration, phi).filter(is_usable) {
+            let nested = || Search::nested(f, lp, phi).map(Reduction::Search);
+            if let Some(reduction) = Reduction::of(f, iteration, phi).or_else(nested).filter(is_usable) {
                 left.retain(|phi| !reduction.phis().contains(phi));
                 reductions.push(reduction);
             }
