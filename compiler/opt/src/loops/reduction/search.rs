@@ -15,7 +15,8 @@ const ORDERS: [(Cond, FCond); 4] =
     [(Cond::Lt, FCond::Lt), (Cond::Le, FCond::Le), (Cond::Gt, FCond::Gt), (Cond::Ge, FCond::Ge)];
 
 pub struct Search {
-    /// The phis, each with the value that an update gives it. With an `order`, the first is the key.
+    /// The phis, each with the value that an update gives it, or with itself in a `nested` search. With an `order`, the
+    /// first is the key.
     pub fields: Vec<(Value, Value)>,
     /// What each of these conditions must be for an update.
     pub guards: Vec<(Value, bool)>,

@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | counter | `i`, `k = k + 3` | computes where it stands |
 //! | reduction | an int sum, a maximum | starts afresh; the parts are combined |
+//! | best record | a least distance, with its pair | starts from the round's first record; the better part wins |
 //! | feeder | a random seed | first runs its slice alone over the main thread's iterations |
 //! | ordered | a float sum, a hash | leaves it, and all that depends on it, to the replay |
 
